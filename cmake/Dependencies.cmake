@@ -1,0 +1,37 @@
+# Finds the system's libraries, and nvcc if there is one.
+
+# Debian installs MPICH beside Open MPI, and serial HDF5 beside parallel; its defaults pick the wrong ones.
+find_program(MPI_C_COMPILER NAMES mpicc.mpich mpicc)
+find_program(MPIEXEC_EXECUTABLE NAMES mpiexec.mpich mpiexec)
+find_program(HDF5_C_COMPILER_EXECUTABLE NAMES h5pcc.mpich h5pcc)
+set(HDF5_PREFER_PARALLEL ON)
+
+find_package(MPI REQUIRED COMPONENTS C)
+find_package(HDF5 REQUIRED COMPONENTS C)
+if(NOT HDF5_IS_PARALLEL)
+  message(FATAL_ERROR "gpuopt needs parallel HDF5 (Debian: libhdf5-mpich-dev)")
+endif()
+find_package(Lua 5.4 EXACT REQUIRED)
+find_package(OpenMP REQUIRED COMPONENTS C)
+find_package(PNG REQUIRED)
+
+set(GPUOPT_WITH_CUDA OFF)
+if(GPUOPT_CUDA)
+  include(CheckLanguage)
+  check_language(CUDA)
+  if(CMAKE_CUDA_COMPILER)
+    execute_process(COMMAND ${CMAKE_CUDA_COMPILER} --version OUTPUT_VARIABLE nvcc_banner)
+  endif()
+  if(nvcc_banner MATCHES "release ([0-9.]+)" AND CMAKE_MATCH_1 VERSION_LESS 11.8)
+    message(WARNING "gpuopt: nvcc ${CMAKE_MATCH_1} is older than 11.8, so the CUDA backend is left out")
+  elseif(CMAKE_CUDA_COMPILER)
+    if(NOT DEFINED CMAKE_CUDA_ARCHITECTURES)
+      set(CMAKE_CUDA_ARCHITECTURES 80-real 90) # machine code for both, and PTX for later GPUs
+    endif()
+    enable_language(CXX)
+    enable_language(CUDA)
+    find_package(CUDAToolkit 11.8 REQUIRED)
+    set(GPUOPT_WITH_CUDA ON)
+  endif()
+endif()
+message(STATUS "gpuopt: CUDA backend ${GPUOPT_WITH_CUDA}")
