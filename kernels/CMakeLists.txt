@@ -1,0 +1,56 @@
+# The backends. Every kernel source is compiled once for each precision and target: see common/real.h.
+file(GLOB common_sources CONFIGURE_DEPENDS common/*.c)
+file(GLOB cpu_sources CONFIGURE_DEPENDS cpu/*.c)
+file(GLOB cpu_f64_sources CONFIGURE_DEPENDS cpu/f64/*.c)
+file(GLOB cuda_sources CONFIGURE_DEPENDS cuda/*.cu)
+list(FILTER cpu_sources EXCLUDE REGEX "/(backend|system)[a-z_]*\\.c$")
+file(GLOB cpu_backend_sources CONFIGURE_DEPENDS cpu/backend*.c cpu/system*.c)
+
+add_library(gpuopt_backends OBJECT ${cpu_backend_sources})
+target_include_directories(gpuopt_backends PUBLIC .)
+target_link_libraries(gpuopt_backends PRIVATE gpuopt_settings PUBLIC OpenMP::OpenMP_C m)
+
+function(gpuopt_add_variants target backend sources options)
+  foreach(bits 32 64)
+    set(name gpuopt_kernels_${target}_f${bits})
+    add_library(${name} OBJECT ${sources})
+    if(backend STREQUAL cpu AND bits EQUAL 64)
+      target_sources(${name} PRIVATE ${cpu_f64_sources})
+    endif()
+    target_include_directories(${name} PRIVATE . ${backend})
+    target_compile_definitions(${name} PRIVATE GPUOPT_BITS=${bits} GPUOPT_SUFFIX=${target}_f${bits})
+    target_compile_options(${name} PRIVATE ${options})
+    target_link_libraries(${name} PRIVATE gpuopt_settings OpenMP::OpenMP_C)
+    set_target_properties(${name} PROPERTIES CUDA_STANDARD 17 CUDA_VISIBILITY_PRESET hidden)
+    set_property(GLOBAL APPEND PROPERTY GPUOPT_KERNEL_OBJECTS $<TARGET_OBJECTS:${name}>)
+  endforeach()
+endfunction()
+
+# These flags let loops with square roots and selections vectorise, and keep NaN and the order of sums.
+set(cpu_options -fno-math-errno -fno-trapping-math -ffp-contract=fast)
+# A program's products and sums are rounded one by one, as Lua's are.
+set_source_files_properties(cpu/f64/interpreter.c PROPERTIES COMPILE_OPTIONS -ffp-contract=off)
+gpuopt_add_variants(portable cpu "${common_sources};${cpu_sources}" "${cpu_options}")
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+  list(APPEND cpu_options -mavx2 -mfma)
+  gpuopt_add_variants(avx2 cpu "${common_sources};${cpu_sources}" "${cpu_options}")
+  list(APPEND cpu_options -mavx512f -mavx512dq -mavx512vl -mavx512bw)
+  gpuopt_add_variants(avx512 cpu "${common_sources};${cpu_sources}" "${cpu_options}")
+endif()
+
+if(GPUOPT_WITH_CUDA)
+  foreach(source ${common_sources})
+    get_filename_component(name ${source} NAME_WE)
+    file(CONFIGURE OUTPUT common_${name}.cu CONTENT "#include \"${source}\"\n")
+    list(APPEND cuda_sources ${CMAKE_CURRENT_BINARY_DIR}/common_${name}.cu)
+  endforeach()
+  gpuopt_add_variants(cuda cuda "${cuda_sources}" -lineinfo)
+  file(GLOB cuda_backend_sources CONFIGURE_DEPENDS cuda/*.c)
+  target_sources(gpuopt_backends PRIVATE ${cuda_backend_sources})
+  target_compile_definitions(gpuopt_backends INTERFACE GPUOPT_WITH_CUDA)
+  set_source_files_properties(cuda/nvrtc.c
+    PROPERTIES COMPILE_DEFINITIONS
+    "GPUOPT_CUDA_MAJOR=${CUDAToolkit_VERSION_MAJOR};GPUOPT_CUDA_LIBRARY_DIR=\"${CUDAToolkit_LIBRARY_DIR}\"")
+  target_link_libraries(gpuopt_backends PUBLIC CUDA::cudart_static ${CMAKE_DL_LIBS})
+endif()
+

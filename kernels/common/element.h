@@ -1,0 +1,91 @@
+/* A box-shaped cell in the sum/difference basis.
+ *
+ * Sums and differences of a component's corner values along each axis (a Walsh-Hadamard transform) give its
+ * modes: bit a of a mode's number says that it is a difference along axis a. In that basis an isotropic
+ * cell's 24 x 24 matrix has 45 non-zeros, and a rigid translation gives exactly zero, which is what makes f32
+ * usable.
+ *
+ * Values are gpuopt_lanes: one cell in a CUDA thread, a SIMD vector of cells on a CPU. `dimension` must be a
+ * constant, so that every loop unrolls.
+ */
+#ifndef GPUOPT_KERNELS_ELEMENT_H
+#define GPUOPT_KERNELS_ELEMENT_H
+
+#include "common/real.h"
+#include "common/solver_kernels.h"
+#include "lanes.h"
+
+typedef struct __attribute__((aligned(16))) element {
+  GPUOPT_ELEMENT_MEMBERS(real)
+} element;
+
+/* Values to modes along one axis, in place, for the `count` values of one component. */
+GPUOPT_INLINE void element_split(gpuopt_lanes *values, int count, int axis) {
+  GPUOPT_UNROLL
+  for (int m = 0; m < count; m++) {
+    if (m >> axis & 1) continue;
+    const gpuopt_lanes low = values[m], high = values[m | 1 << axis];
+    values[m] = high + low;
+    values[m | 1 << axis] = high - low;
+  }
+}
+
+/* The modes of the cell whose first corner is at `corner`. */
+GPUOPT_INLINE void element_modes(int dimension, const gpuopt_lattice *lattice, const real *corner,
+                                 gpuopt_lanes modes[3][8]) {
+  GPUOPT_UNROLL
+  for (int c = 0; c < dimension; c++) {
+    GPUOPT_UNROLL
+    for (int m = 0; m < 1 << dimension; m++)
+      modes[c][m] =
+          gpuopt_lanes_load(corner + c * lattice->component_stride + (m & 1) +
+                            (m >> 1 & 1) * lattice->node_stride[1] + (m >> 2) * lattice->node_stride[2]);
+    GPUOPT_UNROLL
+    for (int axis = 0; axis < dimension; axis++) element_split(modes[c], 1 << dimension, axis);
+  }
+}
+
+/* The force on mode m > 0 of component c. */
+GPUOPT_INLINE gpuopt_lanes element_force(int dimension, const element *cell, gpuopt_lanes modes[3][8], int c,
+                                         int m) {
+  const int other = m >> 1; /* the axis of a mode with one bit */
+  if ((m & (m - 1)) == 0 && other != c) {
+    /* The mean shear strain is formed before it is scaled: rounded coefficients would give a rigid rotation a
+     * stiffness of the order of the rounding, which ruins slender parts in f32. */
+    const int low = c < other ? c : other, high = c + other - low;
+    const gpuopt_lanes shear = modes[low][1 << high] + cell->aspect[low + high - 1] * modes[high][1 << low];
+    return cell->coupling[low][1 << high][c] * shear;
+  }
+  gpuopt_lanes force = cell->coupling[c][m][c] * modes[c][m];
+  GPUOPT_UNROLL
+  for (int d = 0; d < dimension; d++)
+    if ((m >> c & 1) != (m >> d & 1)) force += cell->coupling[c][m][d] * modes[d][m ^ 1 << c ^ 1 << d];
+  return force;
+}
+
+GPUOPT_INLINE void element_forces(int dimension, const element *cell, gpuopt_lanes modes[3][8],
+                                  gpuopt_lanes forces[3][8]) {
+  GPUOPT_UNROLL
+  for (int c = 0; c < dimension; c++) {
+    forces[c][0] = gpuopt_lanes_zero();
+    GPUOPT_UNROLL
+    for (int m = 1; m < 1 << dimension; m++) forces[c][m] = element_force(dimension, cell, modes, c, m);
+  }
+}
+
+/* v.K.u of the cell at `offset`, for a modulus of 1. */
+GPUOPT_INLINE gpuopt_lanes element_energy(int dimension, const element *cell, const gpuopt_lattice *lattice,
+                                          const real *u, const real *v, int64_t offset) {
+  gpuopt_lanes modes[3][8], forces[3][8], energy = gpuopt_lanes_zero();
+  element_modes(dimension, lattice, u + offset, modes);
+  element_forces(dimension, cell, modes, forces);
+  if (v != u) element_modes(dimension, lattice, v + offset, modes);
+  GPUOPT_UNROLL
+  for (int c = 0; c < dimension; c++) {
+    GPUOPT_UNROLL
+    for (int m = 1; m < 1 << dimension; m++) energy += modes[c][m] * forces[c][m];
+  }
+  return energy;
+}
+
+#endif

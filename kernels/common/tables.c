@@ -1,0 +1,27 @@
+/* Gathers one variant's kernel tables. */
+#include "common/real.h"
+
+GPUOPT_EXTERN const struct gpuopt_array_kernels GPUOPT_VARIANT(gpuopt_array_table);
+GPUOPT_EXTERN const struct gpuopt_vector_kernels GPUOPT_VARIANT(gpuopt_vector_table);
+GPUOPT_EXTERN const struct gpuopt_run_kernels GPUOPT_VARIANT(gpuopt_run_table);
+GPUOPT_EXTERN const struct gpuopt_stencil_kernels GPUOPT_VARIANT(gpuopt_stencil_table);
+GPUOPT_EXTERN const struct gpuopt_smoother_kernels GPUOPT_VARIANT(gpuopt_smoother_table);
+GPUOPT_EXTERN const struct gpuopt_transfer_kernels GPUOPT_VARIANT(gpuopt_transfer_table);
+GPUOPT_EXTERN const struct gpuopt_filter_kernels GPUOPT_VARIANT(gpuopt_filter_table);
+GPUOPT_EXTERN const struct gpuopt_design_kernels GPUOPT_VARIANT(gpuopt_design_table);
+
+#if GPUOPT_BITS == 64 && !defined(__CUDACC__)
+extern const struct gpuopt_interpreter_kernels GPUOPT_VARIANT(gpuopt_interpreter_table);
+extern const struct gpuopt_evolution_kernels GPUOPT_VARIANT(gpuopt_evolution_table);
+#define ON_CPU_IN_F64(table) (&GPUOPT_VARIANT(table))
+#else
+#define ON_CPU_IN_F64(table) NULL
+#endif
+
+GPUOPT_TABLE gpuopt_kernels GPUOPT_VARIANT(gpuopt_kernels) = {
+    &GPUOPT_VARIANT(gpuopt_array_table),     &GPUOPT_VARIANT(gpuopt_vector_table),
+    &GPUOPT_VARIANT(gpuopt_run_table),       &GPUOPT_VARIANT(gpuopt_stencil_table),
+    &GPUOPT_VARIANT(gpuopt_smoother_table),  &GPUOPT_VARIANT(gpuopt_transfer_table),
+    &GPUOPT_VARIANT(gpuopt_filter_table),    &GPUOPT_VARIANT(gpuopt_design_table),
+    ON_CPU_IN_F64(gpuopt_interpreter_table), ON_CPU_IN_F64(gpuopt_evolution_table),
+};

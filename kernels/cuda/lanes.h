@@ -1,0 +1,12 @@
+/* A CUDA thread works on one cell at a time. */
+#ifndef GPUOPT_KERNELS_CUDA_LANES_H
+#define GPUOPT_KERNELS_CUDA_LANES_H
+
+#include "common/real.h"
+
+typedef real gpuopt_lanes;
+
+GPUOPT_INLINE gpuopt_lanes gpuopt_lanes_zero(void) { return 0; }
+GPUOPT_INLINE gpuopt_lanes gpuopt_lanes_load(const real *at) { return *at; }
+
+#endif
