@@ -1,0 +1,143 @@
+#include "grid/runs.h"
+
+#include "core/memory.h"
+
+static int64_t end_of(gpuopt_run run) { return run.start + run.count; }
+static int64_t smaller(int64_t a, int64_t b) { return a < b ? a : b; }
+
+void gpuopt_runs_free(gpuopt_context *ctx, gpuopt_runs *runs) {
+  gpuopt_host_free(ctx, runs->items);
+  *runs = (gpuopt_runs){0};
+}
+
+gpuopt_status gpuopt_runs_append(gpuopt_context *ctx, gpuopt_runs *runs, gpuopt_run run) {
+  if (run.count <= 0) return GPUOPT_OK;
+  gpuopt_run *last = runs->count > 0 ? &runs->items[runs->count - 1] : NULL;
+  if (last && end_of(*last) == run.start && last->value == run.value) {
+    last->count += run.count;
+    return GPUOPT_OK;
+  }
+  if (runs->count == runs->capacity) {
+    const int64_t capacity = 16 + runs->capacity + runs->capacity / 2;
+    gpuopt_run *items = gpuopt_host_resize(ctx, runs->items, capacity, sizeof *items);
+    if (!items) return GPUOPT_MEMORY;
+    runs->items = items;
+    runs->capacity = capacity;
+  }
+  runs->items[runs->count++] = run;
+  return GPUOPT_OK;
+}
+
+/* Moves `next` to the first run that ends after `position`, and lowers `limit` to where the list next
+ * changes. Gives that run if it covers `position`. */
+static const gpuopt_run *covering(const gpuopt_runs *runs, int64_t *next, int64_t position, int64_t *limit) {
+  while (*next < runs->count && end_of(runs->items[*next]) <= position) ++*next;
+  if (*next == runs->count) return NULL;
+  const gpuopt_run *run = &runs->items[*next];
+  *limit = smaller(*limit, run->start > position ? run->start : end_of(*run));
+  return run->start > position ? NULL : run;
+}
+
+gpuopt_status gpuopt_runs_merge(gpuopt_context *ctx, gpuopt_runs *runs, const gpuopt_runs *more, bool add) {
+  gpuopt_runs merged = {0};
+  gpuopt_status status = GPUOPT_OK;
+  for (int64_t position = 0, next[2] = {0, 0}; status == GPUOPT_OK && position < INT64_MAX;) {
+    int64_t limit = INT64_MAX;
+    const gpuopt_run *under = covering(runs, &next[0], position, &limit);
+    const gpuopt_run *over = covering(more, &next[1], position, &limit);
+    const double value = (over ? over->value : 0) + (under && (add || !over) ? under->value : 0);
+    if (under || over)
+      status = gpuopt_runs_append(ctx, &merged, (gpuopt_run){position, limit - position, value});
+    position = limit;
+  }
+  gpuopt_runs_free(ctx, status == GPUOPT_OK ? runs : &merged);
+  if (status == GPUOPT_OK) *runs = merged;
+  return status;
+}
+
+int64_t gpuopt_runs_size(const gpuopt_runs *runs) {
+  int64_t size = 0;
+  for (int64_t r = 0; r < runs->count; r++) size += runs->items[r].count;
+  return size;
+}
+
+bool gpuopt_runs_contain(const gpuopt_runs *runs, int64_t index, int64_t *hint) {
+  /* Finds the first run that ends after `index`, among the few around the hint if it is there. */
+  int64_t low = *hint, high = *hint + 4;
+  if (low > 0 && end_of(runs->items[low - 1]) > index) low = 0;
+  if (high >= runs->count || end_of(runs->items[high]) <= index) high = runs->count;
+  while (low < high) {
+    const int64_t middle = low + (high - low) / 2;
+    if (end_of(runs->items[middle]) <= index)
+      low = middle + 1;
+    else
+      high = middle;
+  }
+  *hint = low;
+  return low < runs->count && runs->items[low].start <= index;
+}
+
+/* Counts this rank's short runs, and stores them unless `items` is NULL. */
+static void cut_short(gpuopt_local_runs *local, const gpuopt_runs *runs, gpuopt_short_run *items) {
+  const int64_t first = local->space.starts[local->space.comm->rank] * local->space.plane_size;
+  local->count = local->size = 0;
+  for (int64_t r = 0; r < runs->count; r++) {
+    const gpuopt_run run = runs->items[r];
+    const int64_t end = smaller(end_of(run) - first, local->space.count);
+    for (int64_t start = run.start > first ? run.start - first : 0; start < end; start += GPUOPT_SHORT_RUN) {
+      const int64_t count = smaller(GPUOPT_SHORT_RUN, end - start);
+      if (items) items[local->count] = (gpuopt_short_run){start, local->size, run.value, count};
+      local->count++;
+      local->size += count;
+    }
+  }
+}
+
+gpuopt_status gpuopt_local_runs_init(gpuopt_local_runs *local, const gpuopt_space *space,
+                                     const gpuopt_runs *runs) {
+  gpuopt_device *device = space->device;
+  *local = (gpuopt_local_runs){.space = *space};
+  cut_short(local, runs, NULL);
+  if (local->count == 0) return GPUOPT_OK;
+  gpuopt_short_run *items = gpuopt_host_allocate(device->ctx, local->count, sizeof *items);
+  local->items = items ? gpuopt_block_allocate(device, local->count * sizeof *items) : NULL;
+  if (local->items) {
+    cut_short(local, runs, items);
+    device->backend->upload(device->queue, local->items, items, local->count * sizeof *items);
+  }
+  gpuopt_host_free(device->ctx, items);
+  return local->items ? GPUOPT_OK : GPUOPT_MEMORY;
+}
+
+void gpuopt_local_runs_free(gpuopt_local_runs *local) {
+  if (local->items) gpuopt_block_free(local->space.device, local->items);
+  *local = (gpuopt_local_runs){0};
+}
+
+#define RUN_KERNEL(local, name, ...)                                                                         \
+  (local)->space.kernels->runs->name((local)->space.device->queue, (local)->items, (local)->count,           \
+                                     __VA_ARGS__)
+
+void gpuopt_local_runs_assign(const gpuopt_local_runs *local, void *vector) {
+  if (local->count > 0) RUN_KERNEL(local, assign, 1, 0, vector);
+}
+
+void gpuopt_local_runs_fill(const gpuopt_local_runs *local, double value, void *vector) {
+  if (local->count > 0) RUN_KERNEL(local, assign, 0, value, vector);
+}
+
+void gpuopt_local_runs_add(const gpuopt_local_runs *local, void *vector) {
+  if (local->count > 0) RUN_KERNEL(local, add, vector);
+}
+
+double gpuopt_local_runs_dot(const gpuopt_local_runs *local, const void *vector) {
+  return local->count > 0 ? RUN_KERNEL(local, dot, vector) : 0;
+}
+
+void gpuopt_local_runs_pack(const gpuopt_local_runs *local, const void *vector, void *packed) {
+  if (local->count > 0) RUN_KERNEL(local, pack, vector, packed);
+}
+
+void gpuopt_local_runs_unpack(const gpuopt_local_runs *local, const void *packed, void *vector) {
+  if (local->count > 0) RUN_KERNEL(local, unpack, packed, vector);
+}

@@ -1,0 +1,13 @@
+/* The whole engine, without Lua. core.h states the rules that hold for every call. */
+#ifndef GPUOPT_GPUOPT_H
+#define GPUOPT_GPUOPT_H
+
+#include <gpuopt/array.h>
+#include <gpuopt/core.h>
+#include <gpuopt/de.h>
+#include <gpuopt/grid.h>
+#include <gpuopt/io.h>
+#include <gpuopt/solver.h>
+#include <gpuopt/topopt.h>
+
+#endif

@@ -1,0 +1,72 @@
+/* Structural problems on a grid, their solutions and responses. Calls that return a status are collective
+ * over the grid's ranks. solver.h says which arrays may stand for a field. */
+#ifndef GPUOPT_TOPOPT_H
+#define GPUOPT_TOPOPT_H
+
+#include <gpuopt/solver.h>
+
+typedef struct gpuopt_support {
+  gpuopt_region where; /* nodes */
+  bool fixed[3];       /* directions held */
+  double value;        /* their displacement; where supports overlap, the last wins */
+} gpuopt_support;
+
+typedef struct gpuopt_load {
+  gpuopt_region where; /* nodes */
+  double force[3];     /* a total: spread with trapezoid weights over a box, equally over other regions */
+} gpuopt_load;
+
+typedef struct gpuopt_passive {
+  gpuopt_region where; /* cell centres */
+  double value;        /* their density; where entries overlap, the last wins */
+} gpuopt_passive;
+
+/* Linear elasticity (plane stress of thickness 1 in 2D). A cell of density rho has the stiffness
+ * youngs_modulus * (xmin + (1 - xmin) * rho^penalty). */
+typedef struct gpuopt_problem_options {
+  double youngs_modulus, poisson_ratio, xmin, penalty;
+  int support_count, load_count, passive_count;
+  const gpuopt_support *supports;
+  const gpuopt_load *loads;
+  const gpuopt_passive *passive;
+} gpuopt_problem_options;
+
+typedef struct gpuopt_problem gpuopt_problem;
+
+/* Modulus 1, ratio 0.3, xmin 1e-3, penalty 3, and empty lists. */
+GPUOPT_API gpuopt_problem_options gpuopt_problem_defaults(void);
+/* Refuses an empty region, supports that leave a rigid motion free, a problem that nothing loads, and a grid
+ * whose solve would not fit in memory. Messages count list entries from 1. Keeps nothing of `options`. */
+GPUOPT_API gpuopt_status gpuopt_problem_new(gpuopt_grid *grid, const gpuopt_problem_options *options,
+                                            gpuopt_problem **problem);
+GPUOPT_API void gpuopt_problem_release(gpuopt_problem *problem);
+/* Borrowed. */
+GPUOPT_API gpuopt_grid *gpuopt_problem_grid(const gpuopt_problem *problem);
+/* Overwrites the passive cells of a cell field: with *value, or with their densities if `value` is NULL. */
+GPUOPT_API gpuopt_status gpuopt_problem_set_passive(gpuopt_problem *problem, gpuopt_array *field,
+                                                    const double *value);
+/* The two sides of K u = rhs for a density. A supported unknown's right side is its prescribed value. */
+GPUOPT_API gpuopt_status gpuopt_problem_operator(gpuopt_problem *problem, const gpuopt_array *density,
+                                                 gpuopt_stencil **stencil);
+GPUOPT_API gpuopt_status gpuopt_problem_rhs(gpuopt_problem *problem, const gpuopt_array *density,
+                                            gpuopt_array **rhs);
+
+/* A solution, and what is needed to compute the next one in place. */
+typedef struct gpuopt_state gpuopt_state;
+
+GPUOPT_API gpuopt_status gpuopt_state_new(gpuopt_problem *problem, gpuopt_state **state);
+GPUOPT_API void gpuopt_state_release(gpuopt_state *state);
+/* Solves for `density` (0 to 1; it is copied) into a state of this problem, starting from the state's last
+ * solution. `options` may be NULL. A solve that does not converge logs a warning and returns GPUOPT_OK; its
+ * state says so, and refuses to give responses with GPUOPT_NUMERICAL. */
+GPUOPT_API gpuopt_status gpuopt_problem_solve(gpuopt_problem *problem, const gpuopt_array *density,
+                                              const gpuopt_solve_options *options, gpuopt_state *state);
+GPUOPT_API gpuopt_solve_info gpuopt_state_info(const gpuopt_state *state);
+/* The displacement, nodes x components. Borrowed; the next solve overwrites it. */
+GPUOPT_API gpuopt_array *gpuopt_state_u(const gpuopt_state *state);
+/* f.u and, unless `gradient` is NULL, its derivative by each cell's density (0 in passive cells). */
+GPUOPT_API gpuopt_status gpuopt_state_compliance(gpuopt_state *state, double *value, gpuopt_array *gradient);
+/* u.K.u. */
+GPUOPT_API gpuopt_status gpuopt_state_energy(gpuopt_state *state, double *value);
+
+#endif
