@@ -1,0 +1,158 @@
+/* The multigrid cycle.
+ *
+ * The finest level takes one Jacobi step before and after its correction, the others three Chebyshev steps of
+ * the fourth kind (Lottes 2023, "Optimal polynomial smoothers for multigrid V-cycles"). Averaged moduli make
+ * a V-cycle depend on the mesh, so the first coarse levels are visited twice.
+ */
+#include "solver/multigrid.h"
+
+enum { COARSE_STEPS = 3, LAST_LEVEL_VISITED_TWICE = 4 };
+
+/* Only a lone cell in void reaches a level's bound on the eigenvalues, and solid material about 0.55 of it.
+ * So the steps are as long as they can be while their polynomials stay within (-1, 1) up to the bound. */
+static const double jacobi_step = 1.9, chebyshev_share = 0.89;
+
+/* x_next = keep x + past x_last + gain M^-1 (b - A x), for step number `step` from 0. */
+static gpuopt_sweep smoothing_step(const gpuopt_level *level, bool finest, int step) {
+  const double momentum = step == 0 ? 0 : (2.0 * step - 1) / (2 * step + 3);
+  const double gain = finest ? jacobi_step : (8.0 * step + 4) / (2 * step + 3) / chebyshev_share;
+  return (gpuopt_sweep){
+      GPUOPT_SWEEP_SMOOTH, .x = level->x,        .b = level->b,     .inverse = level->inverse,
+      .y = level->y,       .keep = 1 + momentum, .past = -momentum, .gain = gain / level->bound};
+}
+
+static void subtract_springs(const gpuopt_level *level, const gpuopt_sweep *sweep) {
+  const gpuopt_space *space = &level->voxels->unknowns;
+  if (level->springs.owned.count > 0)
+    space->kernels->smoother->springs(space->device->queue, &level->voxels->stiffness.lattice,
+                                      &level->springs.owned, sweep);
+}
+
+static void find_residual(const gpuopt_level *level, void *residual) {
+  const gpuopt_sweep sweep = {GPUOPT_SWEEP_RESIDUAL, .x = level->x, .b = level->b, .y = residual, .gain = 1};
+  gpuopt_voxels_sweep(level->voxels, &sweep);
+  subtract_springs(level, &sweep);
+}
+
+static void relax(const gpuopt_level *level, const gpuopt_sweep *sweep) {
+  const gpuopt_space *space = &level->voxels->unknowns;
+  space->kernels->smoother->relax(space->device->queue, &level->voxels->stiffness.lattice, level->thin,
+                                  sweep);
+}
+
+/* Makes y from x, and returns b.y if the sweep asks for it. */
+static double take_step(const gpuopt_level *level, gpuopt_sweep sweep) {
+  const gpuopt_space *space = &level->voxels->unknowns;
+  if (!level->thin) {
+    const double dot =
+        gpuopt_voxels_sweep(level->voxels, &sweep); /* only the finest level asks, and it has no springs */
+    subtract_springs(level, &sweep);
+    return dot;
+  }
+  find_residual(level, level->residual);
+  sweep.b = level->residual;
+  relax(level, &sweep);
+  return sweep.dot ? space->kernels->vector->dot(space->device->queue, space->count, level->b, level->y) : 0;
+}
+
+static void swap_iterates(gpuopt_level *level) {
+  void *x = level->x;
+  level->x = level->y;
+  level->y = x;
+}
+
+/* Smooths x, or with `from_zero` makes a first one. Returns b.x after the finest level's last step. */
+static double smooth(gpuopt_level *level, bool finest, bool from_zero) {
+  double dot = 0;
+  for (int step = 0; step < (finest ? 1 : COARSE_STEPS); step++) {
+    gpuopt_sweep sweep = smoothing_step(level, finest, step);
+    sweep.dot = finest && !from_zero;
+    if (from_zero && step <= 1) sweep.past = 0;
+    if (from_zero && step == 0) {
+      sweep.keep = 0;
+      relax(level, &sweep);
+    } else {
+      dot = take_step(level, sweep);
+    }
+    swap_iterates(level);
+  }
+  return dot;
+}
+
+static double visit(gpuopt_multigrid *multigrid, int depth, bool from_zero);
+
+/* Approximates a coarse level's x, which is to be taken times the factor returned. */
+static double solve_coarse(gpuopt_multigrid *multigrid, int depth) {
+  gpuopt_level *level = &multigrid->levels[depth];
+  const gpuopt_space *space = &level->voxels->unknowns;
+  if (depth == multigrid->level_count - 1) {
+    gpuopt_direct_solve(&multigrid->direct, space, level->b, level->x);
+    return 1;
+  }
+  visit(multigrid, depth, true);
+  if (depth > LAST_LEVEL_VISITED_TWICE || multigrid->kind == GPUOPT_CYCLE_V) return 1;
+  /* Two visits B, each damped by d, make 2 d B - d^2 B A B. So do undamped ones between these two scalings.
+   */
+  const double damping = multigrid->kind == GPUOPT_CYCLE_DAMPED_W ? 0.7 : 1;
+  if (damping < 1)
+    space->kernels->vector->combine(space->device->queue, space->count, 0, NULL, damping / (2 - damping),
+                                    level->x);
+  visit(multigrid, depth, false);
+  return damping * (2 - damping);
+}
+
+/* A fixed unknown that is no leak touches only fixed coarse ones, where b is ignored and x is 0. */
+static double visit(gpuopt_multigrid *multigrid, int depth, bool from_zero) {
+  gpuopt_level *level = &multigrid->levels[depth], *coarse = level + 1;
+  const gpuopt_space *space = &level->voxels->unknowns;
+  const gpuopt_transfer_kernels *kernels = space->kernels->transfer;
+  smooth(level, depth == 0, from_zero);
+
+  find_residual(level, level->y);
+  gpuopt_local_runs_fill(&level->local_leaks, 0, level->y);
+  gpuopt_vector_exchange(space, level->y);
+  kernels->collect(space->device->queue, &level->transfer, level->y,
+                   gpuopt_level_coarse_part(level, GPUOPT_NODES, coarse->b));
+  gpuopt_level_gather(level, GPUOPT_NODES, coarse->b);
+
+  const double factor = solve_coarse(multigrid, depth + 1);
+  gpuopt_vector_exchange(&coarse->voxels->unknowns, coarse->x);
+  kernels->interpolate(space->device->queue, &level->transfer, factor,
+                       gpuopt_level_coarse_part(level, GPUOPT_NODES, coarse->x), level->x);
+  gpuopt_local_runs_fill(&level->local_leaks, 0, level->x);
+
+  return smooth(level, depth == 0, false);
+}
+
+/* The finest level swaps its iterates twice, so the result ends in z. */
+static double apply(gpuopt_preconditioner *self, const void *r, void *z) {
+  gpuopt_multigrid *multigrid = (gpuopt_multigrid *)self;
+  gpuopt_level *finest = multigrid->levels;
+  finest->b = (void *)r;
+  finest->x = z;
+  finest->y = multigrid->scratch;
+  const double dot = visit(multigrid, 0, true);
+  finest->b = finest->x = finest->y = NULL;
+  return dot;
+}
+
+static gpuopt_status begin(gpuopt_preconditioner *self) {
+  gpuopt_multigrid *multigrid = (gpuopt_multigrid *)self;
+  multigrid->scratch = gpuopt_vector_borrow(&self->matrix->space);
+  return multigrid->scratch ? GPUOPT_OK : GPUOPT_MEMORY;
+}
+
+static void end(gpuopt_preconditioner *self) {
+  gpuopt_multigrid *multigrid = (gpuopt_multigrid *)self;
+  gpuopt_vector_free(&self->matrix->space, multigrid->scratch);
+  multigrid->scratch = NULL;
+}
+
+static bool weaken(gpuopt_preconditioner *self) {
+  gpuopt_multigrid *multigrid = (gpuopt_multigrid *)self;
+  if (multigrid->kind == GPUOPT_CYCLE_V) return false;
+  multigrid->kind = multigrid->kind == GPUOPT_CYCLE_W ? GPUOPT_CYCLE_DAMPED_W : GPUOPT_CYCLE_V;
+  return true;
+}
+
+const gpuopt_preconditioner_table gpuopt_multigrid_table = {begin, end, apply, weaken};

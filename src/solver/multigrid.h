@@ -1,0 +1,65 @@
+/* Geometric multigrid without stored matrices: a coarse cell takes the mean of its children's moduli, and
+ * runs the same stencil. multigrid.c builds the levels, cycle.c visits them. */
+#ifndef GPUOPT_SOLVER_MULTIGRID_H
+#define GPUOPT_SOLVER_MULTIGRID_H
+
+#include "solver/direct.h"
+#include "solver/stencil.h"
+
+typedef struct gpuopt_level {
+  /* The finest level borrows these from the stencil. */
+  const gpuopt_voxels *voxels;
+  const gpuopt_runs *fixed;
+  gpuopt_voxels own_voxels;
+  gpuopt_runs own_fixed;
+
+  gpuopt_springs springs;
+
+  /* The smoother. The coarsest level has none. */
+  int thin;
+  double bound; /* on the eigenvalues of M^-1 (K + S) */
+  void *inverse;
+  gpuopt_local_runs local_fixed;
+
+  /* Towards the next level. Where that one is gathered (whole on every rank) and this one is not, a rank
+   * computes the part below its own slab, and `coarse_starts` tells the parts. */
+  gpuopt_transfer transfer;
+  int64_t *coarse_starts[2]; /* by gpuopt_location */
+  gpuopt_runs leaks;
+  gpuopt_local_runs local_leaks;
+
+  void *b, *x, *y; /* y holds the smoother's last iterate, or a residual */
+  void *residual;  /* only with thin axes */
+} gpuopt_level;
+
+/* The W-cycle can turn indefinite around thin bars in very soft void. Each of these is safer than the one
+ * before. */
+typedef enum gpuopt_cycle_kind { GPUOPT_CYCLE_W, GPUOPT_CYCLE_DAMPED_W, GPUOPT_CYCLE_V } gpuopt_cycle_kind;
+
+typedef struct gpuopt_multigrid {
+  gpuopt_preconditioner base;
+  gpuopt_stencil *stencil;
+  int level_count;
+  gpuopt_level *levels;
+  gpuopt_direct direct;
+  gpuopt_cycle_kind kind;
+  void *scratch; /* the finest level's second vector, during a solve */
+} gpuopt_multigrid;
+
+extern const gpuopt_preconditioner_table gpuopt_multigrid_table;
+
+/* Collective. The two halves of gpuopt_multigrid_new: what depends on the grid and supports alone, and what
+ * follows the stencil's moduli. */
+gpuopt_status gpuopt_multigrid_build(gpuopt_stencil *stencil, gpuopt_multigrid **multigrid);
+gpuopt_status gpuopt_multigrid_update(gpuopt_multigrid *multigrid);
+
+/* About what a multigrid and a solve with it allocate on a rank that has `share` of the grid, in values. */
+double gpuopt_multigrid_values(const gpuopt_geometry *geometry, double share);
+
+/* The start of this rank's part in a cell or node vector of the next level. */
+void *gpuopt_level_coarse_part(const gpuopt_level *level, gpuopt_location location, void *vector);
+/* Collective. Makes that vector whole after each rank has computed its part, if the next level is the first
+ * gathered one. */
+void gpuopt_level_gather(const gpuopt_level *level, gpuopt_location location, void *vector);
+
+#endif

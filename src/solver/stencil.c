@@ -1,0 +1,124 @@
+#include "solver/stencil.h"
+
+#include "core/memory.h"
+
+#include <math.h>
+
+static double apply(const void *voxels, const void *x, void *y) {
+  return gpuopt_voxels_sweep(voxels, &(gpuopt_sweep){GPUOPT_SWEEP_APPLY, .dot = true, .x = x, .y = y});
+}
+
+static double energy(const void *voxels, const void *u) { return gpuopt_voxels_energy(voxels, u, u, NULL); }
+
+static void destroy(void *object) {
+  gpuopt_stencil *stencil = object;
+  gpuopt_voxels_free(&stencil->voxels);
+  gpuopt_object_release(stencil->supports->owner);
+  gpuopt_grid_release(stencil->grid);
+}
+
+static gpuopt_status build(gpuopt_stencil *stencil, gpuopt_grid *grid, gpuopt_material material,
+                           const gpuopt_supports *supports) {
+  const gpuopt_geometry geometry = gpuopt_geometry_of_grid(grid);
+  gpuopt_voxels *voxels = &stencil->voxels;
+  stencil->grid = gpuopt_grid_retain(grid);
+  stencil->supports = supports;
+  gpuopt_object_retain(supports->owner);
+  const gpuopt_status status = gpuopt_voxels_init(
+      voxels, &geometry, material, grid->device, grid->options.dtype, grid->comm, grid->starts[GPUOPT_NODES]);
+  double diagonal = 0;
+  for (int c = 0; c < geometry.dimension; c++)
+    diagonal = fmax(diagonal, gpuopt_element_entry(geometry.dimension, voxels->shapes, 0, c, 0, c));
+  stencil->matrix = (gpuopt_operator){
+      voxels->unknowns, &supports->local, (1 << geometry.dimension) * diagonal, 1, voxels, apply, energy};
+  return status;
+}
+
+gpuopt_status gpuopt_stencil_new(gpuopt_grid *grid, gpuopt_material material, const gpuopt_supports *supports,
+                                 gpuopt_stencil **stencil) {
+  gpuopt_stencil *made = gpuopt_object_new(grid->object.ctx, sizeof *made, destroy);
+  const gpuopt_status status =
+      gpuopt_comm_agree(grid->comm, made ? build(made, grid, material, supports) : GPUOPT_MEMORY);
+  if (status) gpuopt_object_release(made);
+  *stencil = status ? NULL : made;
+  return status;
+}
+
+gpuopt_status gpuopt_stencil_moduli_changed(gpuopt_stencil *stencil) {
+  const gpuopt_space *cells = &stencil->voxels.cells;
+  double negated =
+      -cells->kernels->design->softest(cells->device->queue, cells->count, stencil->voxels.modulus);
+  gpuopt_vector_exchange(cells, stencil->voxels.modulus);
+  const gpuopt_status status = gpuopt_comm_combine(cells->comm, cells->device, &negated, 0, 1);
+  stencil->matrix.contrast = -negated;
+  return status;
+}
+
+void gpuopt_stencil_release(gpuopt_stencil *stencil) { gpuopt_object_release(stencil); }
+
+gpuopt_status gpuopt_stencil_new_field(gpuopt_stencil *stencil, gpuopt_array **field) {
+  return gpuopt_field_new(stencil->grid, GPUOPT_NODES, stencil->grid->options.dimension, field);
+}
+
+/* The arguments of a call that maps one node field to another. */
+typedef struct call {
+  gpuopt_stencil *stencil;
+  gpuopt_array *input; /* never the output */
+  void *held;          /* the input's values at the fixed unknowns */
+} call;
+
+static gpuopt_status call_begin(call *self, const gpuopt_array *input, const char *input_name,
+                                const gpuopt_array *output, const char *output_name) {
+  gpuopt_grid *grid = self->stencil->grid;
+  const gpuopt_local_runs *fixed = &self->stencil->supports->local;
+  const gpuopt_array model = gpuopt_field_model(grid, GPUOPT_NODES, grid->options.dimension);
+  gpuopt_status status = gpuopt_array_check_like(output, &model, output_name);
+  if (status) return status;
+  status = input == output ? gpuopt_array_copy(input, &self->input)
+                           : gpuopt_array_conform(input, &model, input_name, &self->input);
+  if (status) return status;
+  self->held = gpuopt_block_borrow(grid->device, gpuopt_space_nbytes(&fixed->space, fixed->size));
+  status = gpuopt_comm_agree(grid->comm, self->held ? GPUOPT_OK : GPUOPT_MEMORY);
+  if (!status) gpuopt_local_runs_pack(fixed, self->input->data, self->held);
+  return status;
+}
+
+static gpuopt_status call_end(call *self, gpuopt_status status) {
+  gpuopt_grid *grid = self->stencil->grid;
+  gpuopt_block_free(grid->device, self->held);
+  gpuopt_array_release(self->input);
+  return status ? status : gpuopt_comm_agree(grid->comm, gpuopt_device_status(grid->device));
+}
+
+/* Clearing the fixed unknowns in the input itself, and putting them back, spares a copy of it. */
+gpuopt_status gpuopt_stencil_apply(gpuopt_stencil *stencil, const gpuopt_array *u, gpuopt_array *out) {
+  const gpuopt_local_runs *fixed = &stencil->supports->local;
+  call self = {.stencil = stencil};
+  const gpuopt_status status = call_begin(&self, u, "stencil:apply: u", out, "stencil:apply: out");
+  if (!status) {
+    gpuopt_local_runs_fill(fixed, 0, self.input->data);
+    gpuopt_voxels_sweep(&stencil->voxels,
+                        &(gpuopt_sweep){GPUOPT_SWEEP_APPLY, .x = self.input->data, .y = out->data});
+    gpuopt_local_runs_unpack(fixed, self.held, self.input->data);
+    gpuopt_local_runs_unpack(fixed, self.held, out->data);
+  }
+  return call_end(&self, status);
+}
+
+gpuopt_status gpuopt_cg(gpuopt_stencil *stencil, const gpuopt_array *rhs,
+                        gpuopt_preconditioner *preconditioner, const gpuopt_solve_options *options,
+                        gpuopt_array *u, gpuopt_solve_info *info) {
+  const gpuopt_local_runs *fixed = &stencil->supports->local;
+  if (preconditioner && preconditioner->matrix->fixed != fixed)
+    return gpuopt_fail(stencil->object.ctx, GPUOPT_INVALID,
+                       "cg: the preconditioner belongs to another problem; make one from this operator");
+  call self = {.stencil = stencil};
+  gpuopt_status status = call_begin(&self, rhs, "cg: rhs", u, "cg: the initial guess");
+  if (!status) {
+    const gpuopt_system system = {"cg", &stencil->matrix, preconditioner, .dense = self.input->data};
+    gpuopt_local_runs_fill(fixed, 0, u->data);
+    status = gpuopt_system_solve(&system, options, u->data, info);
+    gpuopt_local_runs_unpack(fixed, self.held, u->data);
+  }
+  return call_end(&self, status);
+}

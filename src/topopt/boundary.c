@@ -1,0 +1,144 @@
+/* Supports, loads and passive cells: from regions to runs. */
+#include "grid/region.h"
+#include "topopt/problem.h"
+#include "topopt/rigid.h"
+
+#include <math.h>
+#include <stdio.h>
+
+/* One entry of a list of supports, loads or passive cells. */
+typedef struct entry {
+  const char *list;
+  int index;
+  const gpuopt_region *where;
+  gpuopt_location location;
+  bool given[3]; /* by component */
+  double values[3];
+  bool total; /* the values are shared out among the points, and add to those of other entries */
+} entry;
+
+/* Lays one component's value, times each point's weight, at its place among the unknowns. */
+static gpuopt_status spread(gpuopt_context *ctx, const gpuopt_runs *points, int64_t plane, int components,
+                            int component, double value, gpuopt_runs *result) {
+  for (int64_t r = 0; r < points->count; r++) {
+    const gpuopt_run run = points->items[r];
+    for (int64_t start = run.start, end = start + run.count, count; start < end; start += count) {
+      count = plane - start % plane < end - start ? plane - start % plane : end - start;
+      const int64_t index = start % plane + plane * (component + components * (start / plane));
+      if (gpuopt_runs_append(ctx, result, (gpuopt_run){index, count, value * run.value}))
+        return GPUOPT_MEMORY;
+    }
+  }
+  return GPUOPT_OK;
+}
+
+static gpuopt_status add_entry(gpuopt_problem *problem, const entry *item, gpuopt_runs *runs) {
+  gpuopt_context *ctx = problem->object.ctx;
+  const int dimension = problem->grid->options.dimension,
+            components = item->location == GPUOPT_NODES ? dimension : 1;
+  const int64_t plane =
+      (item->location == GPUOPT_NODES ? problem->unknowns : problem->cells).plane_size / components;
+  char what[64];
+  (void)snprintf(what, sizeof what, "topopt.problem: %s[%d]", item->list, item->index + 1);
+  if (dimension == 2 && item->given[2])
+    return gpuopt_fail(ctx, GPUOPT_INVALID, "%s has a z direction, but the grid is 2D", what);
+  for (int c = 0; c < components; c++)
+    if (!isfinite(item->values[c]))
+      return gpuopt_fail(ctx, GPUOPT_INVALID, "%s has the value %g; it must be finite", what,
+                         item->values[c]);
+
+  gpuopt_runs points = {0};
+  (void)snprintf(what, sizeof what, "topopt.problem: %s[%d].where", item->list, item->index + 1);
+  gpuopt_status status =
+      gpuopt_region_select(problem->grid, item->where, item->location, item->total, what, &points);
+  double weight = 0;
+  for (int64_t r = 0; r < points.count; r++) weight += points.items[r].value * (double)points.items[r].count;
+  for (int c = 0; c < components && !status; c++) {
+    if (!item->given[c]) continue;
+    gpuopt_runs more = {0};
+    status = spread(ctx, &points, plane, components, c, item->values[c] / (item->total ? weight : 1), &more);
+    if (!status) status = gpuopt_runs_merge(ctx, runs, &more, item->total);
+    gpuopt_runs_free(ctx, &more);
+  }
+  gpuopt_runs_free(ctx, &points);
+  return gpuopt_comm_agree(problem->grid->comm, status);
+}
+
+static gpuopt_status add_support(gpuopt_problem *problem, const gpuopt_support *support, int index) {
+  const bool *fixed = support->fixed;
+  const double value = support->value;
+  if (!fixed[0] && !fixed[1] && !fixed[2])
+    return gpuopt_fail(problem->object.ctx, GPUOPT_INVALID, "topopt.problem: supports[%d] holds no direction",
+                       index + 1);
+  const entry item = {
+      "supports", index, &support->where, GPUOPT_NODES, {fixed[0], fixed[1], fixed[2]}, {value, value, value},
+      false};
+  return add_entry(problem, &item, &problem->supports.all);
+}
+
+static gpuopt_status add_load(gpuopt_problem *problem, const gpuopt_load *load, int index,
+                              gpuopt_runs *loads) {
+  const double *force = load->force;
+  const entry item = {"loads",
+                      index,
+                      &load->where,
+                      GPUOPT_NODES,
+                      {force[0] != 0, force[1] != 0, force[2] != 0},
+                      {force[0], force[1], force[2]},
+                      true};
+  return add_entry(problem, &item, loads);
+}
+
+static gpuopt_status add_passive(gpuopt_problem *problem, const gpuopt_passive *cells, int index,
+                                 gpuopt_runs *passive) {
+  if (!(cells->value >= 0 && cells->value <= 1))
+    return gpuopt_fail(problem->object.ctx, GPUOPT_INVALID,
+                       "topopt.problem: passive[%d].value is %g; a density is between 0 and 1", index + 1,
+                       cells->value);
+  const entry item = {"passive", index, &cells->where, GPUOPT_CELLS, {true}, {cells->value}, false};
+  return add_entry(problem, &item, passive);
+}
+
+static bool has_value(const gpuopt_runs *runs) {
+  for (int64_t r = 0; r < runs->count; r++)
+    if (runs->items[r].value != 0) return true;
+  return false;
+}
+
+static bool loads_free_unknown(const gpuopt_runs *loads, const gpuopt_runs *fixed) {
+  int64_t hint = 0;
+  for (int64_t r = 0; r < loads->count; r++)
+    for (int64_t n = 0; loads->items[r].value != 0 && n < loads->items[r].count; n++)
+      if (!gpuopt_runs_contain(fixed, loads->items[r].start + n, &hint)) return true;
+  return false;
+}
+
+static gpuopt_status check_posed(gpuopt_problem *problem, const gpuopt_runs *loads) {
+  const gpuopt_status status = gpuopt_check_rigid_motions(problem->grid, &problem->supports.all);
+  problem->prescribed = has_value(&problem->supports.all);
+  problem->loaded = loads_free_unknown(loads, &problem->supports.all);
+  if (status || problem->prescribed || problem->loaded) return status;
+  return gpuopt_fail(
+      problem->object.ctx, GPUOPT_INVALID, "topopt.problem: %s",
+      has_value(loads) ? "every load acts only on fixed nodes, so nothing moves; move a load off the supports"
+                       : "there is no load; give a force other than zero, or a support with a value");
+}
+
+gpuopt_status gpuopt_problem_resolve(gpuopt_problem *problem, const gpuopt_problem_options *options) {
+  gpuopt_runs loads = {0}, passive = {0};
+  gpuopt_status status = GPUOPT_OK;
+  for (int i = 0; i < options->support_count && !status; i++)
+    status = add_support(problem, &options->supports[i], i);
+  for (int i = 0; i < options->load_count && !status; i++)
+    status = add_load(problem, &options->loads[i], i, &loads);
+  for (int i = 0; i < options->passive_count && !status; i++)
+    status = add_passive(problem, &options->passive[i], i, &passive);
+  if (!status) status = check_posed(problem, &loads);
+  if (!status)
+    status = gpuopt_local_runs_init(&problem->supports.local, &problem->unknowns, &problem->supports.all);
+  if (!status) status = gpuopt_local_runs_init(&problem->loads, &problem->unknowns, &loads);
+  if (!status) status = gpuopt_local_runs_init(&problem->passive, &problem->cells, &passive);
+  gpuopt_runs_free(problem->object.ctx, &loads);
+  gpuopt_runs_free(problem->object.ctx, &passive);
+  return gpuopt_comm_agree(problem->grid->comm, status);
+}

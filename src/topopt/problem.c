@@ -1,0 +1,182 @@
+#include "topopt/problem.h"
+
+#include "core/memory.h"
+#include "solver/multigrid.h"
+
+#include <math.h>
+#include <stdio.h>
+
+/* Filters round, and finite differences step, a little past 1. */
+static const double largest_density = 1.01;
+
+gpuopt_problem_options gpuopt_problem_defaults(void) {
+  return (gpuopt_problem_options){.youngs_modulus = 1, .poisson_ratio = 0.3, .xmin = 1e-3, .penalty = 3};
+}
+
+static gpuopt_status check_options(gpuopt_context *ctx, const gpuopt_problem_options *options) {
+  const double modulus = options->youngs_modulus, ratio = options->poisson_ratio;
+  const struct {
+    bool holds;
+    const char *name, *rule;
+    double value;
+  } checks[] = {
+      {modulus > 0 && isfinite(modulus), "material.E", "positive and finite", modulus},
+      {ratio > -1 && ratio < 0.5, "material.nu", "above -1 and below 0.5, where a material is incompressible",
+       ratio},
+      {options->xmin >= 1e-20 && options->xmin < 1, "xmin",
+       "at least 1e-20, so that void has a stiffness, and below 1", options->xmin},
+      {options->penalty >= 1 && isfinite(options->penalty), "penalty", "1 or more", options->penalty},
+  };
+  for (size_t i = 0; i < sizeof checks / sizeof checks[0]; i++)
+    if (!checks[i].holds)
+      return gpuopt_fail(ctx, GPUOPT_INVALID, "topopt.problem: %s is %g; it must be %s", checks[i].name,
+                         checks[i].value, checks[i].rule);
+  return GPUOPT_OK;
+}
+
+/* A state holds u, the density and the moduli, beside its multigrid. */
+static gpuopt_status check_memory(const gpuopt_problem *problem) {
+  const gpuopt_geometry geometry = gpuopt_geometry_of_grid(problem->grid);
+  const gpuopt_lattice whole = gpuopt_lattice_whole(geometry.dimension, geometry.cells);
+  const double share = (double)problem->unknowns.count / (double)whole.unknown_count;
+  const double values = (double)(problem->unknowns.count + 2 * problem->cells.count) +
+                        gpuopt_multigrid_values(&geometry, share);
+  char what[64];
+  (void)snprintf(what, sizeof what, "topopt.problem: a solve on %lld cells", (long long)whole.cell_count);
+  return gpuopt_memory_require(problem->grid->device,
+                               values * (double)gpuopt_dtype_size(problem->cells.dtype), what);
+}
+
+static void destroy(void *object) {
+  gpuopt_problem *problem = object;
+  gpuopt_runs_free(problem->object.ctx, &problem->supports.all);
+  gpuopt_local_runs_free(&problem->supports.local);
+  gpuopt_local_runs_free(&problem->loads);
+  gpuopt_local_runs_free(&problem->passive);
+  gpuopt_grid_release(problem->grid);
+}
+
+static gpuopt_status describe(gpuopt_problem *problem, gpuopt_grid *grid,
+                              const gpuopt_problem_options *options) {
+  const gpuopt_lattice lattice = gpuopt_lattice_of_grid(grid);
+  const gpuopt_dtype dtype = grid->options.dtype;
+  const int last = lattice.dimension - 1;
+  problem->grid = gpuopt_grid_retain(grid);
+  problem->cells =
+      gpuopt_space_of(grid->device, grid->comm, dtype, grid->starts[GPUOPT_CELLS], lattice.cell_stride[last]);
+  problem->unknowns =
+      gpuopt_space_of(grid->device, grid->comm, dtype, grid->starts[GPUOPT_NODES], lattice.node_stride[last]);
+  problem->material = gpuopt_material_of(lattice.dimension, options->youngs_modulus, options->poisson_ratio);
+  problem->xmin = options->xmin;
+  problem->penalty = options->penalty;
+  problem->supports.owner = &problem->object;
+  const gpuopt_status status = check_options(grid->object.ctx, options);
+  return status ? status : check_memory(problem);
+}
+
+gpuopt_status gpuopt_problem_new(gpuopt_grid *grid, const gpuopt_problem_options *options,
+                                 gpuopt_problem **problem) {
+  gpuopt_problem *made = gpuopt_object_new(grid->object.ctx, sizeof *made, destroy);
+  gpuopt_status status = gpuopt_comm_agree(grid->comm, made ? describe(made, grid, options) : GPUOPT_MEMORY);
+  if (!status) status = gpuopt_problem_resolve(made, options);
+  if (status) gpuopt_object_release(made);
+  *problem = status ? NULL : made;
+  return status;
+}
+
+void gpuopt_problem_release(gpuopt_problem *problem) { gpuopt_object_release(problem); }
+
+gpuopt_grid *gpuopt_problem_grid(const gpuopt_problem *problem) { return problem->grid; }
+
+gpuopt_status gpuopt_problem_set_passive(gpuopt_problem *problem, gpuopt_array *field, const double *value) {
+  const gpuopt_array model = gpuopt_field_model(problem->grid, GPUOPT_CELLS, 1);
+  const gpuopt_status status = gpuopt_array_check_like(field, &model, "problem:set_passive: field");
+  if (status) return status;
+  if (value)
+    gpuopt_local_runs_fill(&problem->passive, *value, field->data);
+  else
+    gpuopt_local_runs_assign(&problem->passive, field->data);
+  return gpuopt_comm_agree(problem->grid->comm, gpuopt_device_status(problem->grid->device));
+}
+
+static gpuopt_status check_density(const gpuopt_space *cells, const gpuopt_array *density, const char *what) {
+  double invalid = cells->kernels->design->count_invalid(cells->device->queue, cells->count, density->data,
+                                                         largest_density);
+  double least = 0, most = 0;
+  gpuopt_status status = gpuopt_comm_combine(cells->comm, cells->device, &invalid, 1, 0);
+  if (status || invalid == 0) return status;
+  status = gpuopt_array_reduce(density, GPUOPT_STATISTIC_MIN, &least);
+  if (!status) status = gpuopt_array_reduce(density, GPUOPT_STATISTIC_MAX, &most);
+  if (status) return status;
+  const char *fault = isnan(least) ? "NaN" : least < 0 ? "negative" : "above 1";
+  char extreme[48] = "";
+  if (!isnan(least)) (void)snprintf(extreme, sizeof extreme, " (%g)", least < 0 ? least : most);
+  return gpuopt_fail(density->object.ctx, GPUOPT_INVALID,
+                     "%s is %s%s; it must be between 0 and 1, and is not in %.0f of %lld cells", what, fault,
+                     extreme, invalid, (long long)density->n_global);
+}
+
+gpuopt_status gpuopt_problem_take_density(gpuopt_problem *problem, const gpuopt_array *density,
+                                          const char *what, void *physical, gpuopt_stencil *stencil) {
+  const gpuopt_array model = gpuopt_field_model(problem->grid, GPUOPT_CELLS, 1);
+  const gpuopt_space *cells = &problem->cells;
+  gpuopt_array *input = NULL;
+  gpuopt_status status = gpuopt_array_conform(density, &model, what, &input);
+  if (!status) status = check_density(cells, input, what);
+  if (!status) {
+    gpuopt_vector_copy(cells, physical, input->data);
+    gpuopt_local_runs_assign(&problem->passive, physical);
+    cells->kernels->design->modulus(cells->device->queue, cells->count, problem->xmin, problem->penalty,
+                                    physical, stencil->voxels.modulus);
+    status = gpuopt_stencil_moduli_changed(stencil);
+  }
+  gpuopt_array_release(input);
+  return status;
+}
+
+static gpuopt_status make_operator(gpuopt_problem *problem, const gpuopt_array *density, const char *what,
+                                   gpuopt_stencil **stencil) {
+  gpuopt_stencil *made = NULL;
+  gpuopt_status status = gpuopt_stencil_new(problem->grid, problem->material, &problem->supports, &made);
+  if (!status) status = gpuopt_problem_take_density(problem, density, what, made->voxels.modulus, made);
+  if (status) gpuopt_stencil_release(made);
+  *stencil = status ? NULL : made;
+  return status;
+}
+
+gpuopt_status gpuopt_problem_operator(gpuopt_problem *problem, const gpuopt_array *density,
+                                      gpuopt_stencil **stencil) {
+  return make_operator(problem, density, "problem:operator: the density", stencil);
+}
+
+/* rhs = -K u0, with u0 the prescribed values. */
+static gpuopt_status pull_of_supports(gpuopt_problem *problem, const gpuopt_stencil *stencil, void *rhs) {
+  const gpuopt_space *space = &problem->unknowns;
+  void *prescribed = gpuopt_vector_borrow(space);
+  const gpuopt_status status = gpuopt_comm_agree(space->comm, prescribed ? GPUOPT_OK : GPUOPT_MEMORY);
+  if (!status) {
+    gpuopt_vector_zero(space, prescribed);
+    gpuopt_local_runs_assign(&problem->supports.local, prescribed);
+    gpuopt_voxels_sweep(&stencil->voxels, &(gpuopt_sweep){GPUOPT_SWEEP_APPLY, .x = prescribed, .y = rhs});
+    space->kernels->vector->combine(space->device->queue, space->count, 0, NULL, -1, rhs);
+  }
+  gpuopt_vector_free(space, prescribed);
+  return status;
+}
+
+gpuopt_status gpuopt_problem_rhs(gpuopt_problem *problem, const gpuopt_array *density, gpuopt_array **rhs) {
+  gpuopt_stencil *stencil = NULL;
+  gpuopt_array *made = NULL;
+  gpuopt_status status = make_operator(problem, density, "problem:rhs: the density", &stencil);
+  if (!status) status = gpuopt_stencil_new_field(stencil, &made);
+  if (!status && problem->prescribed) status = pull_of_supports(problem, stencil, made->data);
+  if (!status) {
+    gpuopt_local_runs_add(&problem->loads, made->data);
+    gpuopt_local_runs_assign(&problem->supports.local, made->data);
+    status = gpuopt_comm_agree(problem->grid->comm, gpuopt_device_status(problem->grid->device));
+  }
+  gpuopt_stencil_release(stencil);
+  if (status) gpuopt_array_release(made);
+  *rhs = status ? NULL : made;
+  return status;
+}

@@ -1,0 +1,30 @@
+/* A problem, with its regions resolved into runs. */
+#ifndef GPUOPT_TOPOPT_PROBLEM_H
+#define GPUOPT_TOPOPT_PROBLEM_H
+
+#include "solver/stencil.h"
+
+#include <gpuopt/topopt.h>
+
+struct gpuopt_problem {
+  gpuopt_object object;
+  gpuopt_grid *grid;
+  gpuopt_space cells, unknowns;
+  gpuopt_material material;
+  double xmin, penalty;
+  gpuopt_supports supports;
+  gpuopt_local_runs loads, passive;
+  bool prescribed; /* some support has a value other than 0 */
+  bool loaded;     /* some free unknown has a load */
+};
+
+/* Collective. Fills the supports, loads and passive cells, and refuses those that pose no problem. */
+gpuopt_status gpuopt_problem_resolve(gpuopt_problem *problem, const gpuopt_problem_options *options);
+
+/* Collective. Refuses a density that is NaN or out of range, before it writes anything. Then copies it to
+ * `physical` with the passive cells laid over it, and makes the stencil's moduli of that. `physical` may be
+ * the moduli themselves. */
+gpuopt_status gpuopt_problem_take_density(gpuopt_problem *problem, const gpuopt_array *density,
+                                          const char *what, void *physical, gpuopt_stencil *stencil);
+
+#endif
