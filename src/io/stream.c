@@ -1,0 +1,87 @@
+#include "io/stream.h"
+
+#include "core/memory.h"
+#include "grid/grid.h"
+
+#include <string.h>
+
+enum { PIECE_POINTS = 1 << 17 };
+
+gpuopt_stream gpuopt_stream_of(const gpuopt_array *array) {
+  gpuopt_stream stream = {.array = array,
+                          .comm = gpuopt_comm_world(array->object.ctx),
+                          .ndim = array->ndim,
+                          .components = 1,
+                          .dtype = array->dtype};
+  memcpy(stream.extents, array->shape, sizeof stream.extents);
+  const gpuopt_grid *grid = gpuopt_field_grid(array);
+  if (!grid) return stream;
+  stream.comm = grid->comm;
+  stream.ndim = grid->options.dimension;
+  stream.components = array->layout.components;
+  for (int axis = 0; axis < stream.ndim; axis++)
+    stream.extents[axis] = grid->options.cells[axis] + (gpuopt_field_location(array) == GPUOPT_NODES);
+  return stream;
+}
+
+int64_t gpuopt_stream_points(const gpuopt_stream *stream) {
+  int64_t points = 1;
+  for (int axis = 0; axis < stream->ndim; axis++) points *= stream->extents[axis];
+  return points;
+}
+
+/* Takes whole the axes that fit in a piece, and as much of the next one as is left and fits. */
+static int64_t piece_points(const gpuopt_stream *stream, int64_t first) {
+  int64_t block = 1;
+  for (int axis = 0; axis < stream->ndim; axis++) {
+    const int64_t extent = stream->extents[axis], fitting = PIECE_POINTS / block;
+    if (extent > fitting) {
+      const int64_t left = extent - first / block % extent;
+      return block * (left < fitting ? left : fitting);
+    }
+    block *= extent;
+  }
+  return block;
+}
+
+static void interleave(const gpuopt_stream *stream, int component, int64_t count, const double *column,
+                       void *values) {
+  const int step = stream->components;
+  if (stream->dtype == GPUOPT_F32)
+    for (int64_t i = 0; i < count; i++) ((float *)values)[i * step + component] = (float)column[i];
+  else
+    for (int64_t i = 0; i < count; i++) ((double *)values)[i * step + component] = column[i];
+}
+
+static gpuopt_status pass_pieces(const gpuopt_stream *stream, double *column, void *values,
+                                 gpuopt_piece_function *consume, void *user) {
+  const int64_t points = gpuopt_stream_points(stream), held = stream->array->n_global / points;
+  const bool consumer = stream->comm->rank == 0, shared = gpuopt_field_grid(stream->array) != NULL;
+  gpuopt_status status = GPUOPT_OK;
+  gpuopt_piece piece = {.values = values};
+  for (; piece.first < points && status == GPUOPT_OK; piece.first += piece.count) {
+    piece.count = piece_points(stream, piece.first);
+    piece.nbytes = (size_t)(piece.count * stream->components) * gpuopt_dtype_size(stream->dtype);
+    for (int component = 0; component < held && (consumer || shared) && status == GPUOPT_OK; component++) {
+      status = gpuopt_array_read(stream->array, component * points + piece.first, piece.count, column);
+      if (consumer && status == GPUOPT_OK) interleave(stream, component, piece.count, column, values);
+    }
+    if (consumer && status == GPUOPT_OK) status = consume(user, &piece);
+    status = gpuopt_comm_agree(stream->comm, status);
+  }
+  return status;
+}
+
+gpuopt_status gpuopt_stream_run(const gpuopt_stream *stream, gpuopt_piece_function *consume, void *user) {
+  if (gpuopt_stream_points(stream) == 0) return GPUOPT_OK;
+  gpuopt_context *ctx = stream->comm->ctx;
+  const size_t largest = (size_t)piece_points(stream, 0);
+  const size_t kept = stream->comm->rank == 0 ? largest * (size_t)stream->components : 0;
+  double *column = gpuopt_host_allocate(ctx, largest, sizeof *column);
+  void *values = column ? gpuopt_host_allocate(ctx, kept, gpuopt_dtype_size(stream->dtype)) : NULL;
+  gpuopt_status status = gpuopt_comm_agree(stream->comm, values ? GPUOPT_OK : GPUOPT_MEMORY);
+  if (values && status == GPUOPT_OK) status = pass_pieces(stream, column, values, consume, user);
+  gpuopt_host_free(ctx, values);
+  gpuopt_host_free(ctx, column);
+  return status;
+}
