@@ -1,0 +1,62 @@
+-- Progress lines for iterative runs, through the context's log.
+local gpuopt = require "gpuopt.native"
+local internal = require "gpuopt.internal"
+
+local SECONDS_BETWEEN_LINES = 1
+
+---@class gpuopt.Progress
+---@field unit string what is counted
+---@field total? integer
+---@field deadline number on gpuopt.clock
+---@field started number
+---@field last_line? {count: integer, time: number}
+local Progress = {}
+Progress.__index = Progress
+
+---@param seconds number
+---@return string
+local function duration(seconds)
+  if seconds < 9.95 then return ("%.1f s"):format(seconds) end
+  if seconds < 120 then return ("%.0f s"):format(seconds) end
+  if seconds < 7200 then return ("%.0f min"):format(seconds / 60) end
+  return ("%.1f h"):format(seconds / 3600)
+end
+
+---Logs `heading`.
+---@param heading string
+---@param run {unit: string, total: integer?, started: number, max_seconds: number}
+---@return gpuopt.Progress
+function Progress.start(heading, run)
+  internal.log_progress(heading)
+  local deadline = run.started + run.max_seconds
+  local progress = {unit = run.unit, total = run.total, started = run.started, deadline = deadline}
+  return setmetatable(progress, Progress)
+end
+
+---Logs the first count, and then at most one a second. The time left is for the whole budget, at the pace
+---since the last line; a run that converges ends sooner.
+---@param count integer
+---@param figures string
+function Progress:update(count, figures)
+  local now, last, total = gpuopt.clock(), self.last_line, self.total
+  if last and now - last.time < SECONDS_BETWEEN_LINES then return end
+  local counter, left = tostring(count), math.max(0, self.deadline - now)
+  if total then
+    local pace = last and (now - last.time) / (count - last.count) or (now - self.started) / count
+    counter = ("%" .. #tostring(total) .. "d/%d"):format(count, total)
+    left = math.min(left, pace * (total - count))
+  end
+  local outlook = left < math.huge and ("  up to %s left"):format(duration(left)) or ""
+  internal.log_progress(("%s  %s%s"):format(counter, figures, outlook))
+  self.last_line = {count = count, time = now}
+end
+
+---@param count integer
+---@param reason string
+---@param figures string
+function Progress:finish(count, reason, figures)
+  internal.log_progress(("ended after %d %s%s in %s (%s): %s"):format(
+    count, self.unit, count == 1 and "" or "s", duration(gpuopt.clock() - self.started), reason, figures))
+end
+
+return Progress

@@ -1,0 +1,240 @@
+-- gpuopt.topopt.minimize: least compliance under a limit on volume, by a density filter and OC.
+local Progress = require "gpuopt.progress"
+local Scope = require "gpuopt.scope"
+local gpuopt = require "gpuopt.native"
+local internal = require "gpuopt.internal"
+
+local NAME = "topopt.minimize"
+local DEFAULT_RADIUS_IN_CELLS = 1.5
+local VOLUME_TOLERANCE = 1e-4 -- relative; well above the rounding of an f32 design
+local FRACTION_ROUNDING = 1e-7
+
+local declarations = {
+  {"problem", "any", required = true},
+  {"objective", "any", default = "compliance"},
+  {"optimizer", "choice", default = "oc", choices = {"oc"}, unsupported = {"mma"}},
+  {"constraints", "unsupported"},
+  {"projection", "unsupported"},
+  {"symmetry", "unsupported"},
+  {"overhang", "unsupported"},
+  {"checkpoint", "unsupported"},
+  {"volume_fraction", "share"},
+  {"filter_radius", "positive"},
+  {"initial", "any"},
+  {"move", "share", default = 0.2},
+  {"max_iterations", "count", default = 100},
+  {"max_seconds", "non_negative", default = math.huge},
+  {"change_tolerance", "non_negative", default = 0.01},
+  {"solver_tolerance", "share", default = 1e-3},
+  {"solver_max_iterations", "count"},
+  {"on_iteration", "function"},
+}
+
+local function fail(kind, message, ...) internal.fail(kind, NAME .. ": " .. message:format(...)) end
+
+---@param given gpuopt.MinimizeOptions
+---@return gpuopt.MinimizeOptions
+local function read_options(given)
+  local options = internal.read_options(NAME, given, declarations)
+  if getmetatable(options.problem) ~= "gpuopt.problem" then
+    fail("invalid", "problem is %s; it must come from topopt.problem", internal.describe(options.problem))
+  end
+  local objective = options.objective
+  if objective ~= "compliance" then
+    local lacking = objective == "volume" or objective == "stress" or type(objective) == "function"
+    fail(lacking and "unsupported" or "invalid", 'objective is %s; this version minimizes only "compliance"',
+      internal.describe(objective))
+  end
+  if not options.volume_fraction then fail("invalid", "volume_fraction is missing; it is required") end
+  options.max_iterations = math.tointeger(options.max_iterations)
+  return options
+end
+
+---The uniform design that has the wanted volume once the passive cells are put in. Leaves 1 in the free
+---cells of `mask`, and 0 in the passive ones.
+---@param problem gpuopt.Problem
+---@param mask gpuopt.Array a cell field of ones
+---@param volume_fraction number
+---@return number
+local function uniform_design(problem, mask, volume_fraction)
+  local most = problem:set_passive(mask):mean()
+  local free = problem:set_passive(mask, 0):mean()
+  local least = most - free
+  if free == 0 then fail("invalid", "every cell is passive; leave some to be designed") end
+  if least > 0 and volume_fraction < least + FRACTION_ROUNDING then
+    fail("invalid", "volume_fraction is %g, but the passive cells alone fill %g of the grid; raise it",
+      volume_fraction, least)
+  elseif volume_fraction > most + FRACTION_ROUNDING then
+    fail("invalid", "volume_fraction is %g, but the passive cells leave room for at most %g; lower it",
+      volume_fraction, most)
+  end
+  return math.min(1, (volume_fraction - least) / free)
+end
+
+---@param x gpuopt.Array
+local function check_initial(x)
+  local lowest, highest = x:min(), x:max()
+  if not (lowest >= 0 and highest <= 1 and highest > 0) then
+    fail("invalid", "initial runs from %s to %s; it must lie from 0 to 1, and be above 0 somewhere",
+      internal.describe(lowest), internal.describe(highest))
+  end
+end
+
+---The first design, and the gradient of mean(density) by the design, which is the same for every design.
+---@param options gpuopt.MinimizeOptions
+---@param grid gpuopt.Grid
+---@param filter gpuopt.Filter
+---@param scope gpuopt.Scope
+---@return gpuopt.Array x
+---@return gpuopt.Array volume_gradient
+local function start(options, grid, filter, scope)
+  local mask <close> = grid:field(1)
+  local uniform = uniform_design(options.problem, mask, options.volume_fraction)
+  local volume_gradient = scope:own(mask / #mask)
+  filter:transpose(volume_gradient, volume_gradient)
+  local x = scope:own(grid:field(options.initial == nil and uniform or options.initial))
+  check_initial(x)
+  return x, volume_gradient
+end
+
+---@param state gpuopt.State
+---@param iteration integer
+local function check_solved(state, iteration)
+  if state.converged then return end
+  fail("numerical", "the solve of iteration %d did not converge (%s; residual %.3g after %d steps); "
+    .. 'raise xmin or solver_max_iterations, or use dtype = "f64"', iteration, state.reason, state.residual,
+    state.iterations)
+end
+
+---@param compliance number
+---@param gradient gpuopt.Array
+local function check_improvable(compliance, gradient)
+  if compliance ~= 0 and gradient:min() < 0 then return end
+  fail("invalid", "the compliance is %g and no added material lowers it, as when only prescribed "
+    .. "displacements drive the part; give the problem a load", compliance)
+end
+
+local STOPS = {"max_seconds", "stopped", "interrupted", "failed"}
+
+---Why the run should end early, if any of the grid's ranks has a reason. Their clocks and signals differ.
+---@param grid gpuopt.Grid
+---@param wishes table<string, boolean?>
+---@return string?
+local function agree_on_stop(grid, wishes)
+  local strongest = 0
+  for i, reason in ipairs(STOPS) do
+    if wishes[reason] then strongest = i end
+  end
+  if grid.comm == "self" then return STOPS[strongest] end
+  for _, other in ipairs(internal.allgather_strings(NAME, string.char(strongest))) do
+    strongest = math.max(strongest, other:byte())
+  end
+  return STOPS[strongest]
+end
+
+---@generic T: table
+---@param record T
+---@return T
+local function copy(record)
+  local result = {}
+  for key, value in pairs(record) do result[key] = value end
+  return result
+end
+
+---@param step gpuopt.Step
+---@param options gpuopt.MinimizeOptions
+local function is_feasible(step, options)
+  return step.volume <= options.volume_fraction * (1 + VOLUME_TOLERANCE)
+end
+
+---Runs the script's callback, and says why the run ends after `step`, if it does.
+---@param options gpuopt.MinimizeOptions
+---@param grid gpuopt.Grid
+---@param step gpuopt.Step
+---@param density gpuopt.Array
+---@param started number
+---@return string?
+local function reason_to_end(options, grid, step, density, started)
+  local succeeded, answer = true, nil
+  if options.on_iteration then succeeded, answer = pcall(options.on_iteration, copy(step), density) end
+  local early = agree_on_stop(grid, {
+    failed = not succeeded,
+    stopped = answer == false,
+    max_seconds = gpuopt.clock() - started >= options.max_seconds,
+    interrupted = internal.stop_pending(),
+  })
+  if not succeeded then error(answer, 0) end
+  if early == "failed" then fail("invalid", "on_iteration failed on another rank") end
+  -- A step that the move limit cut short says nothing about convergence.
+  local settled = step.change <= options.change_tolerance and step.change < 0.999 * options.move
+  if settled and is_feasible(step, options) then return "converged" end
+  if step.iteration == options.max_iterations then return "max_iterations" end
+  return early
+end
+
+---@param grid gpuopt.Grid
+local function heading(grid)
+  return ("%s: %s cells, %s, on %s"):format(NAME, table.concat(grid.cells, "x"), grid.dtype, grid.device)
+end
+
+---@param step gpuopt.Step
+local function figures(step)
+  return ("compliance %-11.6g volume %.4f  change %.3f  cg %3d"):format(
+    step.value, step.volume, step.change, step.solver_iterations)
+end
+
+---@param given gpuopt.MinimizeOptions
+---@return gpuopt.MinimizeResult
+local function minimize(given)
+  local options = read_options(given)
+  local started = gpuopt.clock()
+  internal.stop_pending() -- tells the host that this run will heed a request to stop
+  local scope <close> = Scope.new()
+  local problem, limit = options.problem, options.volume_fraction
+  local grid = scope:own(problem.grid)
+  local progress = Progress.start(heading(grid), {unit = "iteration",
+    total = options.max_iterations, started = started, max_seconds = options.max_seconds})
+
+  local radius = options.filter_radius or DEFAULT_RADIUS_IN_CELLS * math.max(table.unpack(grid.spacing))
+  local filter = scope:own(gpuopt.filter(grid, {radius = radius}))
+  local x, volume_gradient = start(options, grid, filter, scope)
+  local density, gradient = scope:own(grid:field()), scope:own(grid:field())
+  local optimizer = scope:own(gpuopt.oc {x = x, move = options.move})
+  local solve = {tolerance = options.solver_tolerance, max_iterations = options.solver_max_iterations}
+
+  local history, last_time = {}, started
+  local step, reason
+  repeat
+    local iteration = #history + 1
+    problem:set_passive(filter:apply(x, density))
+    local state = scope:own(problem:solve(density, solve))
+    solve.state = state
+    check_solved(state, iteration)
+    local value, volume = state:compliance {out = gradient}, density:mean()
+    filter:transpose(gradient, gradient)
+    if iteration == 1 then check_improvable(value, gradient) end
+    local change = optimizer:step(x, value, gradient, {volume - limit}, {volume_gradient})
+
+    local now = gpuopt.clock()
+    step = {iteration = iteration, value = value, volume = volume, change = change,
+      solver_iterations = state.iterations, seconds = now - last_time}
+    history[iteration], last_time = step, now
+    progress:update(iteration, figures(step))
+    reason = reason_to_end(options, grid, step, density, started)
+  until reason
+  ---@cast reason string
+
+  progress:finish(#history, reason, ("compliance %.6g, volume %.4f"):format(step.value, step.volume))
+  return {
+    density = scope:give_away(density),
+    value = step.value,
+    volume = step.volume,
+    feasible = is_feasible(step, options),
+    iterations = #history,
+    reason = reason,
+    history = history,
+    seconds = gpuopt.clock() - started,
+  }
+end
+
+return minimize

@@ -1,0 +1,104 @@
+---@meta gpuopt.internal
+-- What src/lua gives the embedded modules, and scripts cannot reach.
+local internal = {}
+
+---Raises an error table that points at the script's line.
+---@param kind string
+---@param message string
+function internal.fail(kind, message) end
+
+---How messages show a value: `"abc"`, `1.5`, `a table`.
+---@param value any
+---@return string
+function internal.describe(value) end
+
+---@class gpuopt.OptionDeclaration
+---@field [1] string the key
+---@field [2] "positive"|"non_negative"|"share"|"count"|"choice"|"function"|"any"|"unsupported"
+---@field required? boolean
+---@field default? any
+---@field choices? string[]
+---@field unsupported? string[] choices in the interface that this version lacks
+
+---Checks options with the binding's reader, and gives a new table with the defaults filled in.
+---@param operation string
+---@param given any
+---@param declarations gpuopt.OptionDeclaration[]
+---@return any
+function internal.read_options(operation, given, declarations) end
+
+---@param message string
+function internal.log_progress(message) end
+
+---Whether this rank has been asked to stop. Not collective.
+---@return boolean
+function internal.stop_pending() end
+
+---Every rank's text, in rank order.
+---@param operation string
+---@param text string
+---@return string[]
+function internal.allgather_strings(operation, text) end
+
+---In place, on a plain array that has one size on all ranks.
+---@param array gpuopt.Array
+---@param reduction "sum"|"min"|"max"
+function internal.allreduce_array(array, reduction) end
+
+---The values as f64.
+---@param array gpuopt.Array
+---@return string
+function internal.read_bytes(array) end
+
+---@param array gpuopt.Array
+---@param bytes string
+function internal.write_bytes(array, bytes) end
+
+---"script.lua:12": where the function is defined.
+---@param fn function
+---@return string
+function internal.place_of(fn) end
+
+---Checks the options and makes an optimizer, which keeps `driver`.
+---@param operation string
+---@param given any
+---@param driver gpuopt.de.Driver
+---@return gpuopt.de.Optimizer
+function internal.de_new(operation, given, driver) end
+
+---Compiles the objective as it is now, and runs up to so many generations.
+---@param de gpuopt.de.Optimizer
+---@param operation string
+---@param generations integer
+---@return number seconds that compiling took
+function internal.de_step(de, operation, generations) end
+
+---Values, constraints and equalities in the engine's form.
+---@param operation string
+---@param count? integer of the members, if known
+---@return string
+function internal.de_scores(operation, count, values, constraints, equalities) end
+
+---@param de gpuopt.de.Optimizer
+---@param operation string
+---@param scores string from de_scores
+function internal.de_tell(de, operation, scores) end
+
+---The last generation, and the device. Not collective.
+---@param de gpuopt.de.Optimizer
+---@return gpuopt.de.Entry
+---@return string
+function internal.de_latest(de) end
+
+---The least of the numbers that the optimizer's ranks give.
+---@param de gpuopt.de.Optimizer
+---@param operation string
+---@param number number
+---@return number
+function internal.de_least(de, operation, number) end
+
+---Ends the run with the reason "stopped", unless it has one.
+---@param de gpuopt.de.Optimizer
+function internal.de_stop(de) end
+
+return internal

@@ -1,0 +1,87 @@
+---@meta
+
+---@class gpuopt.ProblemOptions: gpuopt.CompileOptions
+---@field grid gpuopt.Grid
+---@field physics? "elasticity"
+---@field material? {E?: number, nu?: number}
+---@field xmin? number
+---@field penalty? number
+---@field supports? {where: gpuopt.Region, dofs?: string, value?: number}[]
+---@field loads? {where: gpuopt.Region, force: number[]}[]
+---@field passive? {where: gpuopt.Region, value: number}[]
+
+---@class gpuopt.SolveOptions
+---@field state? gpuopt.State solved again in place, from its last solution
+---@field tolerance? number
+---@field max_iterations? integer
+
+---@class gpuopt.Problem: gpuopt.Object
+---@field grid gpuopt.Grid
+local Problem = {}
+
+---@param density gpuopt.Values
+---@param options? gpuopt.SolveOptions
+---@return gpuopt.State
+function Problem:solve(density, options) end
+
+---@param density gpuopt.Values
+---@return gpuopt.Stencil
+function Problem:operator(density) end
+
+---@param density gpuopt.Values
+---@return gpuopt.Array
+function Problem:rhs(density) end
+
+---Overwrites the passive cells of `field`, with `value` or else with their densities.
+---@param field gpuopt.Array
+---@param value? number
+---@return gpuopt.Array field
+function Problem:set_passive(field, value) end
+
+---@class gpuopt.State: gpuopt.Object, gpuopt.SolveInfo
+---@field u gpuopt.Array nodes x components; the next solve in this state overwrites it
+---@field cases gpuopt.State[]
+local State = {}
+
+---f.u and its gradient by the density.
+---@param options? {out?: gpuopt.Array, gradient?: boolean}
+---@return number
+---@return gpuopt.Array
+function State:compliance(options) end
+
+---u.K.u.
+---@return number
+function State:energy() end
+
+---@class gpuopt.MinimizeOptions
+---@field problem gpuopt.Problem
+---@field volume_fraction number
+---@field filter_radius? number in the grid's units; 1.5 times the largest spacing by default
+---@field objective? "compliance"
+---@field optimizer? "oc"
+---@field initial? gpuopt.FieldSource
+---@field move? number
+---@field max_iterations? integer
+---@field max_seconds? number
+---@field change_tolerance? number
+---@field solver_tolerance? number
+---@field solver_max_iterations? integer
+---@field on_iteration? fun(step: gpuopt.Step, density: gpuopt.Array): boolean? returns false to stop
+
+---@class gpuopt.Step
+---@field iteration integer
+---@field value number
+---@field volume number
+---@field change number
+---@field solver_iterations integer
+---@field seconds number that this iteration took; the first includes the set-up
+
+---@class gpuopt.MinimizeResult
+---@field density gpuopt.Array the last design analysed
+---@field value number its compliance
+---@field volume number its mean
+---@field feasible boolean
+---@field iterations integer
+---@field reason "converged"|"max_iterations"|"max_seconds"|"stopped"|"interrupted"
+---@field history gpuopt.Step[]
+---@field seconds number

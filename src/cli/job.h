@@ -1,0 +1,26 @@
+/* The processes that run one command: how they start, share stderr, and end together. There is one job in a
+ * process. */
+#ifndef GPUOPT_CLI_JOB_H
+#define GPUOPT_CLI_JOB_H
+
+#include <gpuopt/core.h>
+
+/* Starts MPI, and silences stdout on all ranks but the first. */
+void job_start(bool quiet);
+int job_ranks(void);
+
+/* For the context. Shows rank 0's progress, and each warning once, whichever ranks raise it. */
+gpuopt_log_function job_log;
+/* For the context. Ends the job if this rank waits for one that has left. */
+gpuopt_wait_function job_watch;
+
+typedef enum job_ending {
+  JOB_FINISHED, /* the command ran to its end, or failed */
+  JOB_EXITED    /* the script called os.exit */
+} job_ending;
+
+/* Ends this process with the others. `message`, unless NULL, is printed once however many ranks share it.
+ * With a code of 0 it waits for ranks that still work; any other code ends them within seconds. */
+_Noreturn void job_end(job_ending ending, int code, const char *message);
+
+#endif

@@ -1,0 +1,163 @@
+/* Problems and their states. */
+#include "topopt.h"
+
+#include "array.h"
+#include "grid.h"
+#include "solver.h"
+#include "subjects.h"
+
+static void release_problem(void *problem) { gpuopt_problem_release(problem); }
+static void release_state(void *state) { gpuopt_state_release(state); }
+
+static const handle_type state_type;
+
+typedef struct solve_options {
+  gpuopt_solve_options solve;
+  int state;
+} solve_options;
+
+static gpuopt_state *push_state(script_call *call, gpuopt_problem *problem, int reference) {
+  if (reference) {
+    call_push_kept(call, reference);
+    return handle_check(call, -1, &state_type, "state");
+  }
+  gpuopt_state **state = handle_push(call, &state_type, gpuopt_problem_grid(problem));
+  CALL_ENGINE(call, gpuopt_state_new(problem, state));
+  return *state;
+}
+
+static int solve(script_call *call) {
+  static const option spec[] = {
+      SOLVER_OPTIONS(solve_options), {OPTION(solve_options, state, option_value)}, {0}};
+  gpuopt_problem *problem = handle_check(call, 1, &problem_type, NULL);
+  const gpuopt_array *density = array_input(call, 2, "the density");
+  solve_options options = {0};
+  options_read(call, 3, NULL, spec, &options);
+  gpuopt_state *state = push_state(call, problem, options.state);
+  CALL_ENGINE(call, gpuopt_problem_solve(problem, density, &options.solve, state));
+  return 1;
+}
+
+static int new_operator(script_call *call) {
+  gpuopt_problem *problem = handle_check(call, 1, &problem_type, NULL);
+  const gpuopt_array *density = array_input(call, 2, "the density");
+  gpuopt_stencil **stencil = handle_push(call, &stencil_type, gpuopt_problem_grid(problem));
+  CALL_ENGINE(call, gpuopt_problem_operator(problem, density, stencil));
+  return 1;
+}
+
+static int new_rhs(script_call *call) {
+  gpuopt_problem *problem = handle_check(call, 1, &problem_type, NULL);
+  const gpuopt_array *density = array_input(call, 2, "the density");
+  gpuopt_array **rhs = array_push(call);
+  CALL_ENGINE(call, gpuopt_problem_rhs(problem, density, rhs));
+  return 1;
+}
+
+static int set_passive(script_call *call) {
+  gpuopt_problem *problem = handle_check(call, 1, &problem_type, NULL);
+  gpuopt_array *field = array_check(call, 2, "the field");
+  bool own_densities = lua_isnil(call->L, 3);
+  double value = own_densities ? 0 : value_number(call, 3, "the value", &range_finite);
+  CALL_ENGINE(call, gpuopt_problem_set_passive(problem, field, own_densities ? NULL : &value));
+  lua_pushvalue(call->L, 2);
+  return 1;
+}
+
+static int problem_grid(script_call *call) {
+  grid_push(call, gpuopt_problem_grid(handle_inspect(call, &problem_type)));
+  return 1;
+}
+
+typedef struct response_options {
+  int out;
+  bool gradient;
+} response_options;
+
+/* Pushes and returns the field for a response's gradient, or returns NULL if the options ask for none. */
+static gpuopt_array *push_gradient(script_call *call, const response_options *options) {
+  if (!options->gradient && options->out) call_invalid(call, "out is given but gradient is false; drop one");
+  if (!options->gradient) return NULL;
+  if (options->out)
+    call_push_kept(call, options->out);
+  else
+    lua_pushnil(call->L);
+  return grid_push_output(call, handle_grid(call, 1), -1);
+}
+
+static int compliance(script_call *call) {
+  static const option spec[] = {{OPTION(response_options, out, option_value)},
+                                {OPTION(response_options, gradient, option_boolean)},
+                                {0}};
+  gpuopt_state *state = handle_check(call, 1, &state_type, NULL);
+  response_options options = {.gradient = true};
+  options_read(call, 2, NULL, spec, &options);
+  gpuopt_array *gradient = push_gradient(call, &options);
+  double value;
+  CALL_ENGINE(call, gpuopt_state_compliance(state, &value, gradient));
+  lua_pushnumber(call->L, value);
+  if (!gradient) return 1;
+  lua_insert(call->L, -2);
+  return 2;
+}
+
+static int energy(script_call *call) {
+  gpuopt_state *state = handle_check(call, 1, &state_type, NULL);
+  double value;
+  CALL_ENGINE(call, gpuopt_state_energy(state, &value));
+  lua_pushnumber(call->L, value);
+  return 1;
+}
+
+static int displacement(script_call *call) {
+  const gpuopt_state *state = handle_inspect(call, &state_type);
+  gpuopt_array **u = array_push(call);
+  *u = gpuopt_array_retain(gpuopt_state_u(state));
+  return 1;
+}
+
+/* A problem has one load case, which is the state itself. */
+static int cases(script_call *call) {
+  handle_inspect(call, &state_type);
+  lua_createtable(call->L, 1, 0);
+  lua_pushvalue(call->L, 1);
+  lua_rawseti(call->L, -2, 1);
+  return 1;
+}
+
+enum { CONVERGED, ITERATIONS, RESIDUAL, REASON };
+
+static int solve_info(script_call *call) {
+  gpuopt_solve_info info = gpuopt_state_info(handle_inspect(call, &state_type));
+  switch (call->variant) {
+  case CONVERGED: lua_pushboolean(call->L, info.converged); break;
+  case ITERATIONS: lua_pushinteger(call->L, info.iterations); break;
+  case RESIDUAL: lua_pushnumber(call->L, info.residual); break;
+  case REASON: lua_pushstring(call->L, info.reason); break;
+  }
+  return 1;
+}
+
+static const binding problem_methods[] = {{"solve", solve, 3, 0},
+                                          {"operator", new_operator, 2, 0},
+                                          {"rhs", new_rhs, 2, 0},
+                                          {"set_passive", set_passive, 3, 0},
+                                          {0}};
+static const binding problem_properties[] = {{"grid", problem_grid, 1, 0}, {0}};
+
+static const binding state_methods[] = {{"compliance", compliance, 2, 0}, {"energy", energy, 1, 0}, {0}};
+static const binding state_properties[] = {{"u", displacement, 1, 0},
+                                           {"cases", cases, 1, 0},
+                                           {"converged", solve_info, 1, CONVERGED},
+                                           {"iterations", solve_info, 1, ITERATIONS},
+                                           {"residual", solve_info, 1, RESIDUAL},
+                                           {"reason", solve_info, 1, REASON},
+                                           {0}};
+
+const handle_type problem_type = {"problem", release_problem, problem_methods, problem_properties, NULL};
+static const handle_type state_type = {"state", release_state, state_methods, state_properties, NULL};
+
+static const binding functions[] = {{"problem", topopt_new_problem, 1, 0}, {0}};
+static const handle_type *const types[] = {&problem_type, &state_type, NULL};
+
+const subject topopt_subject = {.table = "topopt", .functions = functions, .types = types};

@@ -1,0 +1,153 @@
+/* From a script's description of a problem to the engine's. */
+#include "callback.h"
+#include "grid.h"
+#include "topopt.h"
+
+#include <limits.h>
+#include <string.h>
+
+/* What all regions of a problem share. */
+typedef struct region_setting {
+  const gpuopt_grid *grid;
+  compile_mode compile;
+} region_setting;
+
+/* Reads the list entry on top of the stack, named `what`, into `target`. */
+typedef void entry_reader(script_call *call, const char *what, const region_setting *setting, void *target);
+
+/* The keys of supports, loads and passive regions. */
+typedef struct entry_options {
+  int where;
+  const char *dofs;
+  double value;
+  vector force;
+} entry_options;
+
+static gpuopt_region read_entry(script_call *call, const char *what, const region_setting *setting,
+                                const option *spec, entry_options *entry) {
+  options_read(call, -1, what, spec, entry);
+  call_push_kept(call, entry->where);
+  gpuopt_region region =
+      grid_read_region(call, -1, call_format(call, "%s.where", what), setting->grid, setting->compile);
+  lua_pop(call->L, 1);
+  return region;
+}
+
+static void read_support(script_call *call, const char *what, const region_setting *setting, void *target) {
+  static const option spec[] = {{OPTION(entry_options, where, option_value), .required = true},
+                                {OPTION(entry_options, dofs, option_string)},
+                                {OPTION(entry_options, value, option_number)},
+                                {0}};
+  const char *axes = gpuopt_grid_describe(setting->grid)->dimension == 2 ? "xy" : "xyz";
+  entry_options entry = {.dofs = axes};
+  gpuopt_support *support = target;
+  support->where = read_entry(call, what, setting, spec, &entry);
+  support->value = entry.value;
+  if (!entry.dofs[0] || entry.dofs[strspn(entry.dofs, axes)])
+    call_invalid(call, "%s.dofs is \"%.20s\"; it must be one or more of the letters \"%s\"", what, entry.dofs,
+                 axes);
+  for (int axis = 0; axes[axis]; axis++) support->fixed[axis] = strchr(entry.dofs, axes[axis]);
+}
+
+static void read_load(script_call *call, const char *what, const region_setting *setting, void *target) {
+  static const option spec[] = {{OPTION(entry_options, where, option_value), .required = true},
+                                {OPTION_UNSUPPORTED("heat")},
+                                {OPTION(entry_options, force, option_vector), .required = true},
+                                {0}};
+  entry_options entry = {0};
+  gpuopt_load *load = target;
+  load->where = read_entry(call, what, setting, spec, &entry);
+  option_check_axes(call, &entry.force, call_format(call, "%s.force", what),
+                    gpuopt_grid_describe(setting->grid)->dimension);
+  memcpy(load->force, entry.force.values, sizeof load->force);
+}
+
+static void read_passive(script_call *call, const char *what, const region_setting *setting, void *target) {
+  static const option spec[] = {{OPTION(entry_options, where, option_value), .required = true},
+                                {OPTION(entry_options, value, option_number), .required = true},
+                                {0}};
+  entry_options entry = {0};
+  gpuopt_passive *passive = target;
+  passive->where = read_entry(call, what, setting, spec, &entry);
+  passive->value = entry.value;
+}
+
+/* The entries of the list that `reference` keeps, each of `size` bytes. An absent list has none. */
+static void *read_list(script_call *call, int reference, const char *what, const region_setting *setting,
+                       entry_reader *read, size_t size, int *count) {
+  if (!reference) return NULL;
+  call_push_kept(call, reference);
+  int64_t length = value_list(call, -1, what, "a list of entries, as in {{where = ...}, {where = ...}}");
+  if (length > INT_MAX) call_invalid(call, "%s has %lld entries; join some", what, (long long)length);
+  char *entries = call_scratch(call, length, size);
+  for (*count = 0; *count < length; ++*count) {
+    read(call, value_push_entry(call, -1, what, *count), setting, entries + *count * size);
+    lua_pop(call->L, 1);
+  }
+  lua_pop(call->L, 1);
+  return entries;
+}
+
+typedef struct material_options {
+  double E, nu;
+} material_options;
+
+typedef struct problem_options {
+  gpuopt_grid *grid;
+  int physics;
+  material_options material;
+  double xmin, penalty;
+  int supports, loads, passive;
+  compile_mode compile;
+} problem_options;
+
+static const char *const physics_names[] = {"elasticity", NULL}, *const lacking_physics[] = {"heat", NULL};
+
+static const option material_spec[] = {{OPTION(material_options, E, option_number)},
+                                       {OPTION(material_options, nu, option_number)},
+                                       {OPTION_UNSUPPORTED("conductivity")},
+                                       {0}};
+
+static const option problem_spec[] = {
+    {OPTION(problem_options, grid, option_handle), .type = &grid_type, .required = true},
+    {OPTION(problem_options, physics, option_choice), .choices = physics_names,
+     .unsupported = lacking_physics},
+    {OPTION(problem_options, material, option_table), .members = material_spec},
+    {OPTION(problem_options, xmin, option_number)},
+    {OPTION(problem_options, penalty, option_number)},
+    {OPTION(problem_options, supports, option_value)},
+    {OPTION(problem_options, loads, option_value)},
+    {OPTION(problem_options, passive, option_value)},
+    {OPTION(problem_options, compile, option_compile_mode)},
+    {OPTION_UNSUPPORTED("source")},
+    {OPTION_UNSUPPORTED("convection")},
+    {OPTION_UNSUPPORTED("gravity")},
+    {OPTION_UNSUPPORTED("domain")},
+    {OPTION_UNSUPPORTED("load_cases")},
+    {0}};
+
+int topopt_new_problem(script_call *call) {
+  gpuopt_problem_options options = gpuopt_problem_defaults();
+  problem_options given = {.material = {options.youngs_modulus, options.poisson_ratio},
+                           .xmin = options.xmin,
+                           .penalty = options.penalty};
+  options_read(call, 1, NULL, problem_spec, &given);
+  gpuopt_grid *grid = given.grid;
+  call_require_ranks_of(call, grid);
+
+  options.youngs_modulus = given.material.E;
+  options.poisson_ratio = given.material.nu;
+  options.xmin = given.xmin;
+  options.penalty = given.penalty;
+  const region_setting setting = {grid, given.compile};
+  options.supports = read_list(call, given.supports, "supports", &setting, read_support,
+                               sizeof(gpuopt_support), &options.support_count);
+  options.loads =
+      read_list(call, given.loads, "loads", &setting, read_load, sizeof(gpuopt_load), &options.load_count);
+  options.passive = read_list(call, given.passive, "passive", &setting, read_passive, sizeof(gpuopt_passive),
+                              &options.passive_count);
+
+  gpuopt_problem **problem = handle_push(call, &problem_type, grid);
+  callback_check(call, CALL_RETRYING(call, gpuopt_problem_new(grid, &options, problem)));
+  return 1;
+}
