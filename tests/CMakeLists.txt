@@ -1,0 +1,47 @@
+# Every unit/test_*.c is a libcheck program: see unit/support/harness.h. Each runs on the CPU with its widest and
+# its portable kernels, on the mock GPU and on CUDA, and those named test_mpi_* also on two and three ranks.
+# Those named test_gpu_* leave out the CPU.
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(check REQUIRED IMPORTED_TARGET check)
+
+file(GLOB support_sources CONFIGURE_DEPENDS unit/support/*.c)
+add_library(gpuopt_test_support STATIC ${support_sources})
+target_include_directories(gpuopt_test_support PUBLIC unit)
+target_link_libraries(gpuopt_test_support PUBLIC gpuopt_engine PkgConfig::check m)
+
+function(gpuopt_add_unit_test name)
+  add_test(NAME ${name} COMMAND ${ARGN})
+  set_tests_properties(${name} PROPERTIES TIMEOUT 300 SKIP_RETURN_CODE 77 LABELS unit)
+  # The sanitizers' run leaves these out: they take the same paths as the CPU on one rank and the mock on three.
+  if(name MATCHES "portable$|2ranks$|cpu.3ranks$|mpi_[a-z]*.mock$")
+    set_property(TEST ${name} APPEND PROPERTY LABELS slow)
+  endif()
+endfunction()
+
+file(GLOB unit_sources CONFIGURE_DEPENDS unit/test_*.c)
+foreach(source ${unit_sources})
+  get_filename_component(program ${source} NAME_WE)
+  add_executable(${program} ${source})
+  target_link_libraries(${program} PRIVATE gpuopt_test_support)
+  string(REGEX REPLACE "^test_" "unit." name ${program})
+
+  set(devices mock cuda)
+  if(NOT program MATCHES "^test_gpu_")
+    list(PREPEND devices cpu)
+    gpuopt_add_unit_test(${name}.portable ${program} cpu)
+    set_tests_properties(${name}.portable PROPERTIES ENVIRONMENT GPUOPT_ISA=portable)
+  endif()
+  foreach(device ${devices})
+    gpuopt_add_unit_test(${name}.${device} ${program} ${device})
+    if(program MATCHES "^test_mpi_")
+      foreach(ranks 2 3)
+        gpuopt_add_unit_test(${name}.${device}.${ranks}ranks
+          ${MPIEXEC_EXECUTABLE} ${MPIEXEC_NUMPROC_FLAG} ${ranks} ${MPIEXEC_PREFLAGS}
+          $<TARGET_FILE:${program}> ${device} --mpi)
+      endforeach()
+    endif()
+  endforeach()
+endforeach()
+
+include(lua/tests.cmake OPTIONAL)
+include(output/tests.cmake OPTIONAL)

@@ -1,0 +1,20 @@
+# Checks that LIBRARY exports exactly the functions that the public HEADERS declare.
+file(GLOB headers ${HEADERS}/*.h)
+foreach(header ${headers})
+  file(READ ${header} text)
+  string(REGEX MATCHALL "\nGPUOPT_API[^(]*" declarations "${text}")
+  list(TRANSFORM declarations REPLACE "^.*[^a-z0-9_]" "")
+  list(APPEND declared ${declarations})
+endforeach()
+
+execute_process(COMMAND ${NM} --dynamic --defined-only ${LIBRARY} OUTPUT_VARIABLE table COMMAND_ERROR_IS_FATAL ANY)
+string(REGEX MATCHALL "[^ \n]+\n" exported "${table}")
+list(TRANSFORM exported STRIP)
+
+set(undeclared ${exported})
+set(missing ${declared})
+list(REMOVE_ITEM undeclared ${declared})
+list(REMOVE_ITEM missing ${exported})
+if(undeclared OR missing OR NOT declared)
+  message(FATAL_ERROR "exported but not declared: ${undeclared}\ndeclared but not exported: ${missing}")
+endif()

@@ -1,0 +1,65 @@
+# The Lua tests: every test_*.lua here, and the conformance scripts. harness.lua says how to write one.
+set(lua_tests_dir ${CMAKE_CURRENT_LIST_DIR})
+set(conformance_dir ${PROJECT_SOURCE_DIR}/tests/conformance)
+
+# Registers NAME.cpu, NAME.cuda.3ranks and so on, each of which runs a script, with arguments, in a folder of its
+# own. `runs` lists devices with rank counts, as in "cpu:1,3 cuda:1"; the word "slow" in it keeps the test out
+# of CI's sanitizer run, and "slow-split" does so on several ranks only.
+function(gpuopt_add_lua_test name runs)
+  separate_arguments(runs)
+  set(words ${runs})
+  list(REMOVE_ITEM runs slow slow-split)
+  foreach(run ${runs})
+    if(NOT run MATCHES "^(cpu|cuda):([0-9,]+)$")
+      message(FATAL_ERROR "${name}: cannot read the run '${run}'; write it as cpu:1,3")
+    endif()
+    set(device ${CMAKE_MATCH_1})
+    string(REPLACE "," ";" rank_counts ${CMAKE_MATCH_2})
+    foreach(ranks ${rank_counts})
+      set(test ${name}.${device})
+      set(labels lua)
+      if(slow IN_LIST words OR (slow-split IN_LIST words AND ranks GREATER 1))
+        list(APPEND labels slow)
+      endif()
+      set(launcher "")
+      if(ranks GREATER 1)
+        string(APPEND test .${ranks}ranks)
+        set(launcher ${MPIEXEC_EXECUTABLE} ${MPIEXEC_NUMPROC_FLAG} ${ranks})
+      endif()
+      set(folder ${CMAKE_CURRENT_BINARY_DIR}/scratch/${test})
+      file(MAKE_DIRECTORY ${folder})
+      add_test(NAME ${test} WORKING_DIRECTORY ${folder}
+        COMMAND ${launcher} $<TARGET_FILE:gpuopt_program> run --quiet ${lua_tests_dir}/run.lua ${device} ${ARGN})
+      set_tests_properties(${test} PROPERTIES
+        TIMEOUT 600 SKIP_RETURN_CODE 77 PROCESSORS 2 LABELS "${labels};${device}"
+        ENVIRONMENT "GPUOPT_TEST_MPIEXEC=${MPIEXEC_EXECUTABLE};GPUOPT_TEST_SOURCE=${PROJECT_SOURCE_DIR}")
+    endforeach()
+  endforeach()
+endfunction()
+
+file(GLOB lua_tests CONFIGURE_DEPENDS ${lua_tests_dir}/test_*.lua)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${lua_tests})
+foreach(script ${lua_tests})
+  file(STRINGS ${script} runs REGEX "^-- runs: " LIMIT_COUNT 1)
+  string(REPLACE "-- runs: " "" runs "${runs}")
+  if(NOT runs)
+    set(runs "cpu:1,3 cuda:1,3")
+  endif()
+  string(REGEX REPLACE ".*/test_(.*)\\.lua$" "lua.\\1" name ${script})
+  gpuopt_add_lua_test(${name} "${runs}" ${script})
+endforeach()
+
+foreach(dtype f64 f32)
+  gpuopt_add_lua_test(conformance.topopt.${dtype} "cpu:1,3 cuda:1,3 slow"
+    ${conformance_dir}/topopt.lua ${conformance_dir}/public.json ${dtype} basic)
+endforeach()
+gpuopt_add_lua_test(conformance.de "cpu:1 cuda:1 slow" ${conformance_dir}/de.lua ${conformance_dir}/de_problems.lua)
+
+add_executable(test_lua_host ${lua_tests_dir}/host.c)
+target_include_directories(test_lua_host SYSTEM PRIVATE ${LUA_INCLUDE_DIR})
+target_link_libraries(test_lua_host PRIVATE gpuopt gpuopt_settings ${LUA_LIBRARIES})
+add_test(NAME lua.host COMMAND test_lua_host)
+add_test(NAME lua.exports
+  COMMAND ${CMAKE_COMMAND} -DNM=${CMAKE_NM} -DLIBRARY=$<TARGET_FILE:gpuopt>
+    -DHEADERS=${PROJECT_SOURCE_DIR}/src/include/gpuopt -P ${lua_tests_dir}/exports.cmake)
+set_tests_properties(lua.host lua.exports PROPERTIES TIMEOUT 60 LABELS "lua;cpu")

@@ -1,0 +1,50 @@
+-- Input that the writers refuse, on every rank and before they touch the file.
+local gpuopt, t = require "gpuopt", require "harness"
+local write_vtk, write_png = gpuopt.io.write_vtk, gpuopt.io.write_png
+
+local grid = gpuopt.grid {cells = {4, 3, 5}}
+local density = grid:field(1)
+
+local function refuses(pattern, write, path, ...)
+  os.remove(path)
+  t.fails("invalid", pattern, write, path, ...)
+  assert(not io.open(path), path .. " was written")
+end
+
+t.case("the ending names the format", function()
+  refuses("'a.vtk'.*%.vtkhdf or %.vti", write_vtk, "a.vtk", {density = density})
+  refuses("'a.jpg'.*%.png", write_png, "a.jpg", density)
+end)
+
+t.case("VTK files hold fields of one grid", function()
+  refuses("no fields", write_vtk, "a.vti", {})
+  refuses("'density' is not a field", write_vtk, "a.vti", {density = density:gather()})
+  refuses("different grids", write_vtk, "a.vti", {a = density, b = gpuopt.grid {cells = {3, 3}}:field(1)})
+end)
+
+t.case("names that a format cannot hold", function()
+  refuses("empty", write_vtk, "a.vti", {[""] = density})
+  refuses("256 bytes", write_vtk, "a.vti", {[("x"):rep(256)] = density})
+  for _, name in ipairs {"a\nb", "caf\xE9", "\xC0\xAF", "\u{D800}", "\u{110000}", "\u{FFFF}"} do
+    refuses("UTF%-8", write_vtk, "a.vti", {[name] = density})
+  end
+  refuses("'N/mm'.*%.vti", write_vtk, "a.vtkhdf", {["N/mm"] = density})
+  refuses("for a path", write_vtk, "a.vtkhdf", {["."] = density})
+end)
+
+t.case("options of a picture", function()
+  refuses("width is 0", write_png, "a.png", density, {width = 0})
+  refuses("width is 100000", write_png, "a.png", density, {width = 100000})
+  refuses("level", write_png, "a.png", density, {level = 0 / 0})
+  refuses("azimuth", write_png, "a.png", density, {azimuth = math.huge})
+  refuses("elevation is 91", write_png, "a.png", density, {elevation = 91})
+end)
+
+t.case("arrays that cannot be drawn", function()
+  refuses("1%-dimensional", write_png, "a.png", gpuopt.zeros {5})
+  refuses("empty", write_png, "a.png", gpuopt.zeros {5, 0})
+  refuses("node field", write_png, "a.png", grid:node_field(1))
+  local spoilt = density:copy()
+  spoilt:set(4, 3, 5, 0 / 0)
+  refuses("value 60 .* NaN", write_png, "a.png", spoilt)
+end)
