@@ -1,5 +1,6 @@
 # The engine, libgpuopt and the program.
-file(GLOB engine_sources CONFIGURE_DEPENDS core/*.c expr/*.c grid/*.c solver/*.c io/*.c topopt/*.c de/*.c)
+file(GLOB engine_sources CONFIGURE_DEPENDS
+  core/*.c expr/*.c grid/*.c solver/*.c io/*.c topopt/*.c de/*.c copula/*.c)
 
 # The engine with its internals in view, which the unit tests link too.
 get_property(kernel_objects GLOBAL PROPERTY GPUOPT_KERNEL_OBJECTS)
@@ -7,7 +8,7 @@ gpuopt_embed(gpuopt_jit_headers ${PROJECT_SOURCE_DIR}/kernels jit/* common/philo
 add_library(gpuopt_engine STATIC ${engine_sources} gpuopt_jit_headers.c ${kernel_objects})
 target_include_directories(gpuopt_engine PUBLIC . ../kernels)
 target_link_libraries(gpuopt_engine
-  PUBLIC gpuopt_settings MPI::MPI_C HDF5::HDF5 PNG::PNG
+  PUBLIC gpuopt_settings MPI::MPI_C HDF5::HDF5 PNG::PNG PkgConfig::jansson
   PRIVATE gpuopt_backends)
 
 # The Lua binding, with the modules under lua/ compiled in. Beside the public headers it uses only expr/.

@@ -1,7 +1,6 @@
 # Every unit/test_*.c is a libcheck program: see unit/support/harness.h. Each runs on the CPU with its widest and
 # its portable kernels, on the mock GPU and on CUDA, and those named test_mpi_* also on two and three ranks.
 # Those named test_gpu_* leave out the CPU.
-find_package(PkgConfig REQUIRED)
 pkg_check_modules(check REQUIRED IMPORTED_TARGET check)
 
 file(GLOB support_sources CONFIGURE_DEPENDS unit/support/*.c)
@@ -43,5 +42,5 @@ foreach(source ${unit_sources})
   endforeach()
 endforeach()
 
-include(lua/tests.cmake OPTIONAL)
-include(output/tests.cmake OPTIONAL)
+include(lua/tests.cmake)
+include(output/tests.cmake)

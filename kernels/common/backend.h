@@ -25,6 +25,12 @@ typedef struct gpuopt_kernels {
   const struct gpuopt_transfer_kernels *transfer;
   const struct gpuopt_filter_kernels *filter;
   const struct gpuopt_design_kernels *design;
+  const struct gpuopt_order_kernels *order;
+  const struct gpuopt_matrix_kernels *matrix;
+  /* Only in the f64 tables. */
+  const struct gpuopt_vine_kernels *vine;
+  const struct gpuopt_multivariate_kernels *multivariate;
+  const struct gpuopt_fit_kernels *fit;
   /* Only in the CPU's f64 table. A GPU compiles such kernels at run time, around the program. */
   const struct gpuopt_interpreter_kernels *interpreter;
   const struct gpuopt_evolution_kernels *evolution;
