@@ -1,6 +1,7 @@
 #include "io/vtk.h"
 
 #include "io/h5.h"
+#include "io/text.h"
 
 #include <string.h>
 
@@ -26,17 +27,10 @@ const char *gpuopt_vtk_first(const gpuopt_vtk_image *image, gpuopt_location loca
 }
 
 /* The length of the UTF-8 sequence at `text`, or 0 if it is malformed or a character that XML forbids. */
-static int character_length(const unsigned char *text) {
-  static const uint32_t smallest[] = {0, 0x20, 0x80, 0x800, 0x10000};
-  const int length = *text < 0x80 ? 1 : *text < 0xC0 ? 0 : *text < 0xE0 ? 2 : *text < 0xF0 ? 3 : 4;
-  if (length == 0 || *text >= 0xF8) return 0;
-  uint32_t code = length == 1 ? *text : *text & (0x7FU >> length);
-  for (int i = 1; i < length; i++) {
-    if ((text[i] & 0xC0) != 0x80) return 0;
-    code = code << 6 | (text[i] & 0x3FU);
-  }
-  const bool reserved = (code >= 0xD800 && code < 0xE000) || code == 0xFFFE || code == 0xFFFF;
-  return code < smallest[length] || code > 0x10FFFF || reserved ? 0 : length;
+static int character_length(const char *text) {
+  uint32_t code;
+  const int length = gpuopt_utf8_decode(text, &code);
+  return code < 0x20 || code == 0xFFFE || code == 0xFFFF ? 0 : length;
 }
 
 static gpuopt_status check_name(gpuopt_context *ctx, const char *name, bool hdf5) {
@@ -46,7 +40,7 @@ static gpuopt_status check_name(gpuopt_context *ctx, const char *name, bool hdf5
     return gpuopt_fail(ctx, GPUOPT_INVALID, "write_vtk: a field's name has %zu bytes; shorten it to %d",
                        strlen(name), MAX_NAME_BYTES);
   for (int at = 0, length; name[at]; at += length) {
-    length = character_length((const unsigned char *)name + at);
+    length = character_length(name + at);
     if (length == 0)
       return gpuopt_fail(ctx, GPUOPT_INVALID,
                          "write_vtk: a field's name has the byte 0x%02X after '%.*s'; use printable UTF-8",

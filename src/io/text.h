@@ -1,0 +1,21 @@
+/* Reads text files, and checks UTF-8. */
+#ifndef GPUOPT_IO_TEXT_H
+#define GPUOPT_IO_TEXT_H
+
+#include "core/comm.h"
+
+/* Collective. Reads a whole file or pipe of at most `max_nbytes` on the group's first rank, and gives every
+ * rank its text, to be freed with gpuopt_host_free: valid UTF-8 without a byte order mark, ended by its only
+ * zero. A file with a mark is in the encoding that the mark names; any other is UTF-8 or else Windows-1252.
+ * `operation` starts the messages. *text is NULL after a failure. */
+gpuopt_status gpuopt_text_read(gpuopt_comm *comm, const char *operation, const char *path, size_t max_nbytes,
+                               char **text, size_t *nbytes);
+
+/* GPUOPT_IO, with a message that explains the errno `error` of a file that could not be read. */
+gpuopt_status gpuopt_fail_to_read(gpuopt_context *ctx, const char *operation, const char *path, int error);
+
+/* The length of the UTF-8 sequence at `text`, and its character; 0 if it is malformed. */
+int gpuopt_utf8_decode(const char *text, uint32_t *code);
+bool gpuopt_utf8_is_valid(const char *text);
+
+#endif
