@@ -79,7 +79,7 @@ local function write(value, parts, depth)
   elseif codec.is_array(value) then
     codec.check_plain(value)
     parts[#parts + 1] = string.pack("c1s", "a", internal.read_bytes(value))
-    write({value.shape, {dtype = value.dtype, names = value.names}}, parts, 0)
+    write({value.shape, {dtype = value.dtype, names = value.names, index = value.index}}, parts, 0)
   else
     codec.refuse("%s cannot be sent; send nil, booleans, numbers, strings, arrays, or tables of these", value)
   end

@@ -45,6 +45,7 @@ static void destroy_array(void *object) {
   gpuopt_array *array = object;
   gpuopt_block_free(array->device, array->block);
   gpuopt_object_release(array->layout.owner);
+  for (int axis = 0; axis < 2; axis++) gpuopt_object_release(array->labels[axis].store);
 }
 
 /* Ghost planes start as zeros, since no exchange ever writes those beyond the grid's ends. */
@@ -72,6 +73,7 @@ gpuopt_status gpuopt_array_allocate(const gpuopt_array *model, const char *what,
     const gpuopt_object object = array->object;
     *array = *model;
     array->object = object;
+    array->labels[0] = array->labels[1] = (gpuopt_labels){0};
     gpuopt_object_retain(array->layout.owner);
   }
   const bool allocated = array && allocate_storage(array);

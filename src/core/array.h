@@ -18,6 +18,13 @@ typedef struct gpuopt_layout {
   int components;
 } gpuopt_layout;
 
+/* The labels of one axis: a run of the texts in a store that arrays share. Both are NULL if there are none.
+ */
+typedef struct gpuopt_labels {
+  gpuopt_object *store;
+  const char *const *texts;
+} gpuopt_labels;
+
 struct gpuopt_array {
   gpuopt_object object;
   gpuopt_device *device;
@@ -28,11 +35,19 @@ struct gpuopt_array {
   gpuopt_layout layout; /* a plain array's comm is the group of one */
   void *data; /* the first owned element. A field split over ranks has a ghost plane on either side */
   void *block;
+  gpuopt_labels labels[2];
 };
 
 /* An array like `model` (whose data is not looked at) with undefined values, for a result that is about to be
- * written whole. Collective for a field. `what` starts the message. */
+ * written whole. It has no labels. Collective for a field. `what` starts the message. */
 gpuopt_status gpuopt_array_allocate(const gpuopt_array *model, const char *what, gpuopt_array **array);
+
+/* Unless `axis` of `target` has labels, gives it those of `source_axis` from position `first` on, of which
+ * there must be enough. Neither this nor the next allocates. */
+void gpuopt_array_share_labels(gpuopt_array *target, int axis, const gpuopt_array *source, int source_axis,
+                               int64_t first);
+/* The same for both axes, if the two have as many rows and columns. */
+void gpuopt_array_inherit_labels(gpuopt_array *target, const gpuopt_array *source);
 
 /* Gives a share of `array` itself if it already has the layout, type and device of `model` (whose data is not
  * looked at), else of a converted copy. A plain array passes for a field if it has its shape, or is flat with

@@ -25,6 +25,7 @@ gpuopt_status gpuopt_array_combine(gpuopt_arithmetic operation, gpuopt_operand l
     gpuopt_array_kernels_of(&model)->arithmetic(model.device->queue, model.n_local, (*result)->data,
                                                 operation, values_of(a, left.number),
                                                 values_of(b, right.number));
+    for (int i = 0; i < 2; i++) gpuopt_array_inherit_labels(*result, arrays[i]);
     status = gpuopt_array_settle(*result);
   }
   gpuopt_array_release(a);

@@ -10,6 +10,7 @@ static gpuopt_status copy_as(const gpuopt_array *array, const gpuopt_array *mode
   if (status == GPUOPT_OK) status = gpuopt_array_allocate(model, what, result);
   if (!model->layout.owner) status = gpuopt_comm_agree(array->layout.comm, status);
   if (status == GPUOPT_OK) status = gpuopt_array_transfer(*result, array);
+  if (status == GPUOPT_OK) gpuopt_array_inherit_labels(*result, array);
   return gpuopt_array_deliver(status, result);
 }
 
@@ -107,6 +108,7 @@ static gpuopt_status copy_rows(const gpuopt_array *array, int64_t column, gpuopt
       gpuopt_array_plain_model(array->device, 1, array->shape, array->dtype, "array:column", &model);
   if (status == GPUOPT_OK) status = gpuopt_array_allocate(&model, "array:column", result);
   if (status != GPUOPT_OK) return status;
+  gpuopt_array_share_labels(*result, 0, array, 0, 0);
   gpuopt_copy_values(gpuopt_array_place(*result, 0), gpuopt_array_place(array, column * model.n_global),
                      model.n_global);
   return gpuopt_array_settle(*result);

@@ -97,6 +97,8 @@ gpuopt_status gpuopt_array_new_result(int count, const gpuopt_array *const *arra
   *result = NULL;
   if (count < 1) return GPUOPT_INVALID; /* and no context to leave a message on */
   gpuopt_array model;
-  const gpuopt_status status = gpuopt_array_joint_model(count, arrays, "map: an argument", &model);
-  return status == GPUOPT_OK ? gpuopt_array_allocate_zeros(&model, "map", result) : status;
+  gpuopt_status status = gpuopt_array_joint_model(count, arrays, "map: an argument", &model);
+  if (status == GPUOPT_OK) status = gpuopt_array_allocate_zeros(&model, "map", result);
+  for (int i = 0; i < count && status == GPUOPT_OK; i++) gpuopt_array_inherit_labels(*result, arrays[i]);
+  return status;
 }

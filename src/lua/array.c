@@ -38,13 +38,14 @@ typedef struct array_options {
   int64_t seed;
   gpuopt_dtype dtype;
   const char *exec;
-  int names;
+  int index, names;
 } array_options;
 
 static const option random_spec[] = {{OPTION(array_options, seed, option_int64), .allowed = &range_integer},
                                      {OPTION(array_options, dtype, option_dtype)},
                                      {OPTION(array_options, exec, option_string)},
                                      {OPTION(array_options, names, option_value)},
+                                     {OPTION(array_options, index, option_value)},
                                      {0}};
 static const option *const array_spec = random_spec + 1;
 
@@ -52,9 +53,11 @@ static gpuopt_array *push_zeros(script_call *call, int ndim, const int64_t *shap
                                 const array_options *options) {
   gpuopt_array **array = array_push(call);
   CALL_ENGINE(call, gpuopt_array_new(call->ctx, ndim, shape, options->dtype, options->exec, array));
-  if (options->names) {
-    call_push_kept(call, options->names);
-    array_set_names(call, -2, -1);
+  for (int axis = 0; axis < 2; axis++) {
+    const int list = axis == 0 ? options->index : options->names;
+    if (!list) continue;
+    call_push_kept(call, list);
+    array_set_labels(call, *array, axis, -1);
     lua_pop(call->L, 1);
   }
   return *array;
@@ -75,7 +78,9 @@ static int new_from_values(script_call *call) {
   options_read(call, 2, NULL, array_spec, &options);
   gpuopt_array *array = push_zeros(call, gpuopt_array_ndim(source), gpuopt_array_shape(source), &options);
   CALL_ENGINE(call, gpuopt_array_assign(array, source));
-  if (!options.names) array_inherit_names(call, 1);
+  for (int axis = 0; axis < 2; axis++)
+    if (!gpuopt_array_labels(array, axis))
+      CALL_ENGINE(call, gpuopt_array_set_labels(array, axis, gpuopt_array_labels(source, axis)));
   return 1;
 }
 
@@ -112,7 +117,6 @@ static int copy(script_call *call) {
   } else {
     CALL_ENGINE(call, (call->variant == GATHER ? gpuopt_array_gather : gpuopt_array_copy)(array, result));
   }
-  array_inherit_names(call, 1);
   return 1;
 }
 
@@ -126,16 +130,18 @@ static int reshape(script_call *call) {
 }
 
 /* The column that the second argument names or numbers, from 1. */
-static int64_t read_column(script_call *call, int64_t columns) {
+static int64_t read_column(script_call *call, const gpuopt_array *array) {
+  const int64_t columns = gpuopt_array_shape(array)[1];
   lua_State *L = call->L;
   if (lua_type(L, 2) != LUA_TSTRING) {
     range allowed = {1, (double)columns,
                      call_format(call, "a name or an integer from 1 to %lld", (long long)columns)};
     return value_integer(call, 2, "the column", &allowed);
   }
-  if (array_push_names(call, 1))
-    for (int64_t column = 1; lua_rawgeti(L, -1, column) != LUA_TNIL; column++, lua_pop(L, 1))
-      if (lua_rawequal(L, -1, 2)) return column;
+  const char *name = value_string(call, 2, "the column");
+  const char *const *names = gpuopt_array_labels(array, 1);
+  for (int64_t column = 0; names && column < columns; column++)
+    if (strcmp(names[column], name) == 0) return column + 1;
   call_invalid(call, "no column is named %s; see a.names", value_describe(call, 2));
 }
 
@@ -146,7 +152,7 @@ static int column(script_call *call) {
   if (ndim != 2)
     call_invalid(call, "the array has shape %s; only one of two dimensions has columns",
                  array_shape_text(call, ndim, shape));
-  int64_t index = read_column(call, shape[1]) - 1;
+  int64_t index = read_column(call, array) - 1;
   gpuopt_array **result = array_push(call);
   CALL_ENGINE(call, gpuopt_array_column(array, index, result));
   return 1;
@@ -157,16 +163,7 @@ static int to_table(script_call *call) {
   return 1;
 }
 
-/* A copy, so that the list which arrays share stays as it is. */
-static void push_names_copy(script_call *call) {
-  lua_State *L = call->L;
-  if (!array_push_names(call, 1)) return;
-  lua_newtable(L);
-  for (int64_t i = 1; lua_rawgeti(L, -2, i) != LUA_TNIL; i++) lua_rawseti(L, -2, i);
-  lua_pop(L, 1);
-}
-
-enum { SHAPE, SIZE, DTYPE, DEVICE, GRID, NAMES };
+enum { SHAPE, SIZE, DTYPE, DEVICE, GRID, INDEX, NAMES };
 
 static int property(script_call *call) {
   const gpuopt_array *array = handle_inspect(call, &array_type);
@@ -176,16 +173,19 @@ static int property(script_call *call) {
   case DTYPE: lua_pushstring(call->L, option_dtype_names[gpuopt_array_dtype(array)]); break;
   case DEVICE: lua_pushstring(call->L, gpuopt_array_device(array)); break;
   case GRID: grid_push(call, gpuopt_field_grid(array)); break;
-  case NAMES: push_names_copy(call); break;
+  case INDEX: array_push_labels(call, array, 0); break;
+  case NAMES: array_push_labels(call, array, 1); break;
   }
   return 1;
 }
 
 static int assign(script_call *call) {
-  if (lua_type(call->L, 2) != LUA_TSTRING || strcmp(lua_tostring(call->L, 2), "names") != 0)
+  const char *key = lua_type(call->L, 2) == LUA_TSTRING ? lua_tostring(call->L, 2) : "";
+  const bool names = strcmp(key, "names") == 0;
+  if (!names && strcmp(key, "index") != 0)
     call_invalid(call, "cannot assign to %s; change an element with a:set(i, value)",
                  value_describe(call, 2));
-  array_set_names(call, 1, 3);
+  array_set_labels(call, handle_inspect(call, &array_type), names ? 1 : 0, 3);
   return 0;
 }
 
@@ -210,9 +210,13 @@ static const binding methods[] = {{"get", array_get, CALL_VARIADIC, 0},
                                   {"dot", array_dot, 2, 0},
                                   {0}};
 
-static const binding properties[] = {{"shape", property, 1, SHAPE},   {"dtype", property, 1, DTYPE},
-                                     {"device", property, 1, DEVICE}, {"grid", property, 1, GRID},
-                                     {"names", property, 1, NAMES},   {0}};
+static const binding properties[] = {{"shape", property, 1, SHAPE},
+                                     {"dtype", property, 1, DTYPE},
+                                     {"device", property, 1, DEVICE},
+                                     {"grid", property, 1, GRID},
+                                     {"names", property, 1, NAMES},
+                                     {"index", property, 1, INDEX},
+                                     {0}};
 
 static const binding metamethods[] = {{"__add", array_combine, 2, GPUOPT_ADD},
                                       {"__sub", array_combine, 2, GPUOPT_SUBTRACT},

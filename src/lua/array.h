@@ -23,12 +23,10 @@ void array_push_table(script_call *call, const gpuopt_array *array);
 /* "3x4", until the call ends. */
 const char *array_shape_text(script_call *call, int ndim, const int64_t *shape);
 
-/* Pushes the list of column names of the array at `index`, or nil. The list is never changed once set. */
-bool array_push_names(script_call *call, int index);
-/* Gives the array on top of the stack the names of the value at `index`, if that is an array with names. */
-bool array_inherit_names(script_call *call, int index);
-/* Sets the names of the array at `index` from the list, or nil, at `names`. */
-void array_set_names(script_call *call, int index, int names);
+/* Pushes a new list of the labels of axis 0 or 1, or nil. */
+void array_push_labels(script_call *call, const gpuopt_array *array, int axis);
+/* Sets them from the list, or nil, at the stack index `list`. */
+void array_set_labels(script_call *call, gpuopt_array *array, int axis, int list);
 
 /* Parts of the type that have files of their own. */
 int array_get(script_call *call);

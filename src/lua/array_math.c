@@ -14,7 +14,6 @@ static int push_combined(script_call *call, gpuopt_arithmetic operation, gpuopt_
                          gpuopt_operand right) {
   gpuopt_array **result = array_push(call);
   CALL_ENGINE(call, gpuopt_array_combine(operation, left, right, result));
-  if (!array_inherit_names(call, 1)) array_inherit_names(call, 2);
   return 1;
 }
 

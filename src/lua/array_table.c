@@ -1,4 +1,4 @@
-/* Arrays from and to Lua tables, and their column names. */
+/* Arrays from and to Lua tables. */
 #include "array.h"
 
 #include <limits.h>
@@ -120,40 +120,4 @@ void array_push_table(script_call *call, const gpuopt_array *array) {
   allocate_values(&walk, array);
   CALL_ENGINE(call, gpuopt_array_read(array, 0, gpuopt_array_size(array), walk.values));
   push_rows(&walk, 0, 0);
-}
-
-bool array_push_names(script_call *call, int index) {
-  return lua_getiuservalue(call->L, index, 1) == LUA_TTABLE;
-}
-
-bool array_inherit_names(script_call *call, int index) {
-  if (!handle_is(call->L, index, &array_type)) return false;
-  bool named = array_push_names(call, index);
-  lua_setiuservalue(call->L, -2, 1);
-  return named;
-}
-
-static void push_checked_names(script_call *call, const gpuopt_array *array, int names) {
-  int ndim = gpuopt_array_ndim(array);
-  if (ndim > 2) call_invalid(call, "names are for columns, which an array of %d dimensions lacks", ndim);
-  int64_t columns = ndim == 2 ? gpuopt_array_shape(array)[1] : 1;
-  int64_t count = value_list(call, names, "names", "a list of strings");
-  if (count != columns)
-    call_invalid(call, "names has %lld entries; give one for each of the %lld columns", (long long)count,
-                 (long long)columns);
-  lua_newtable(call->L);
-  for (int64_t i = 0; i < count; i++) {
-    value_string(call, -1, value_push_entry(call, names, "names", i));
-    lua_rawseti(call->L, -2, i + 1);
-  }
-}
-
-void array_set_names(script_call *call, int index, int names) {
-  index = lua_absindex(call->L, index);
-  const gpuopt_array *array = handle_check(call, index, &array_type, NULL);
-  if (lua_isnil(call->L, names))
-    lua_pushnil(call->L);
-  else
-    push_checked_names(call, array, lua_absindex(call->L, names));
-  lua_setiuservalue(call->L, index, 1);
 }

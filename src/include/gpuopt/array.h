@@ -28,6 +28,13 @@ GPUOPT_API gpuopt_dtype gpuopt_array_dtype(const gpuopt_array *array);
 /* "cpu" or "cuda:N". */
 GPUOPT_API const char *gpuopt_array_device(const gpuopt_array *array);
 
+/* Labels the rows (axis 0) or columns (axis 1) of a matrix, or of a vector, which has one column. Copies one
+ * UTF-8 text for each position; NULL clears them. A failure leaves the old ones. Never communicates. Labels
+ * follow through copies, slices, arithmetic and gpuopt_array_new_result: the first operand's that has any. */
+GPUOPT_API gpuopt_status gpuopt_array_set_labels(gpuopt_array *array, int axis, const char *const *labels);
+/* NULL if there are none. They last until they are set again or the array is released. */
+GPUOPT_API const char *const *gpuopt_array_labels(const gpuopt_array *array, int axis);
+
 /* Copy the elements [start, start + count), in logical order, from and to the host. They wait. */
 GPUOPT_API gpuopt_status gpuopt_array_read(const gpuopt_array *array, int64_t start, int64_t count,
                                            double *values);

@@ -1,0 +1,93 @@
+/* The texts that name an array's rows and columns. */
+#include "core/array_internal.h"
+#include "core/memory.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+/* One allocation, never changed once made: the texts follow their pointers. */
+typedef struct label_store {
+  gpuopt_object object;
+  const char *texts[];
+} label_store;
+
+/* A vector has one column. */
+static int64_t label_count(const gpuopt_array *array, int axis) {
+  return axis < array->ndim ? array->shape[axis] : 1;
+}
+
+/* By RFC 3629, which bars long forms, surrogates and codes past U+10FFFF. */
+static bool is_utf8(const char *text) {
+  static const uint32_t least[] = {0, 0x80, 0x800, 0x10000};
+  for (const unsigned char *byte = (const unsigned char *)text; *byte;) {
+    const unsigned lead = *byte++;
+    if (lead < 0x80) continue;
+    if (lead < 0xC0 || lead >= 0xF8) return false;
+    const int more = 1 + (lead >= 0xE0) + (lead >= 0xF0);
+    uint32_t code = lead & (0x3FU >> more);
+    for (int i = 0; i < more; i++) {
+      if ((*byte & 0xC0) != 0x80) return false;
+      code = code << 6 | (*byte++ & 0x3FU);
+    }
+    if (code < least[more] || code > 0x10FFFF || (code >= 0xD800 && code < 0xE000)) return false;
+  }
+  return true;
+}
+
+static gpuopt_status copy_labels(gpuopt_context *ctx, const char *what, int64_t count,
+                                 const char *const *texts, gpuopt_labels *copy) {
+  size_t nbytes = sizeof(label_store);
+  for (int64_t i = 0; i < count; i++) {
+    if (!texts[i] || !is_utf8(texts[i]))
+      return gpuopt_fail(ctx, GPUOPT_INVALID, "%s: label %" PRId64 " is %s; give UTF-8 text", what, i + 1,
+                         texts[i] ? "not valid UTF-8" : "NULL");
+    nbytes += sizeof *texts + strlen(texts[i]) + 1;
+  }
+  label_store *store = gpuopt_object_new(ctx, nbytes, NULL);
+  if (!store) return gpuopt_fail(ctx, GPUOPT_MEMORY, "%s: %s", what, gpuopt_context_message(ctx));
+  char *next = (char *)(store->texts + count);
+  for (int64_t i = 0; i < count; i++) {
+    const size_t size = strlen(texts[i]) + 1;
+    store->texts[i] = memcpy(next, texts[i], size);
+    next += size;
+  }
+  *copy = (gpuopt_labels){&store->object, store->texts};
+  return GPUOPT_OK;
+}
+
+gpuopt_status gpuopt_array_set_labels(gpuopt_array *array, int axis, const char *const *labels) {
+  gpuopt_context *ctx = array->object.ctx;
+  if (axis != 0 && axis != 1)
+    return gpuopt_fail(ctx, GPUOPT_INVALID, "array labels: axis is %d; use 0 for rows or 1 for columns",
+                       axis);
+  const char *what = axis == 0 ? "array.index" : "array.names";
+  gpuopt_labels copy = {0};
+  if (labels) {
+    if (array->ndim < 1 || array->ndim > 2)
+      return gpuopt_fail(ctx, GPUOPT_INVALID, "%s: the array has %d dimensions; reshape it to 1 or 2", what,
+                         array->ndim);
+    const gpuopt_status status = copy_labels(ctx, what, label_count(array, axis), labels, &copy);
+    if (status != GPUOPT_OK) return status;
+  }
+  gpuopt_object_release(array->labels[axis].store);
+  array->labels[axis] = copy;
+  return GPUOPT_OK;
+}
+
+const char *const *gpuopt_array_labels(const gpuopt_array *array, int axis) {
+  return axis == 0 || axis == 1 ? array->labels[axis].texts : NULL;
+}
+
+void gpuopt_array_share_labels(gpuopt_array *target, int axis, const gpuopt_array *source, int source_axis,
+                               int64_t first) {
+  const gpuopt_labels *labels = &source->labels[source_axis];
+  if (labels->store && !target->labels[axis].store)
+    target->labels[axis] = (gpuopt_labels){gpuopt_object_retain(labels->store), labels->texts + first};
+}
+
+void gpuopt_array_inherit_labels(gpuopt_array *target, const gpuopt_array *source) {
+  if (target->ndim > 2 || target->device->ctx != source->device->ctx) return;
+  if (label_count(target, 0) != label_count(source, 0) || label_count(target, 1) != label_count(source, 1))
+    return;
+  for (int axis = 0; axis < 2; axis++) gpuopt_array_share_labels(target, axis, source, axis, 0);
+}
