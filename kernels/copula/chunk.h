@@ -9,8 +9,8 @@
 /* The most lanes that a wide has. */
 #define GPUOPT_MAX_LANES 8
 
-/* Who works on a chunk: threads on the CPU, each with GPUOPT_MAX_LANES doubles in each slot of scratch, and
- * on a GPU single lanes with one. */
+/* Who works on a chunk. A worker has one double in each slot of scratch. It is a thread on a GPU, and a CPU
+ * thread stands for GPUOPT_MAX_LANES of them. */
 typedef struct gpuopt_crew {
   int64_t workers;
   int64_t slots;

@@ -9,9 +9,10 @@
 
 #define GPUOPT_DEFINE_CREW_LOOP(name, args_type, at)                                                         \
   static void name(gpuopt_queue *queue, int64_t count, gpuopt_crew crew, const args_type args) {             \
-    (void)queue;                                                                                             \
-    const int64_t grain = 1 + count / (crew.workers * 64 * WIDE_LANES);                                      \
-    GPUOPT_PRAGMA(omp parallel num_threads((int)crew.workers)) {                                             \
+    const int64_t hired = crew.workers / GPUOPT_MAX_LANES,                                                   \
+                  threads = hired < queue->threads ? hired : queue->threads;                                 \
+    const int64_t grain = 1 + count / (threads * 64 * WIDE_LANES);                                           \
+    GPUOPT_PRAGMA(omp parallel num_threads((int)threads)) {                                                  \
       const wide_slots slots = {crew.scratch + omp_get_thread_num() * crew.slots * GPUOPT_MAX_LANES,         \
                                 WIDE_LANES};                                                                 \
       GPUOPT_PRAGMA(omp for schedule(dynamic, grain))                                                        \

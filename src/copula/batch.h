@@ -9,12 +9,8 @@
 gpuopt_status gpuopt_points_check(const char *what, const gpuopt_array *points, int dimension,
                                   double clip_eps, gpuopt_array **checked);
 
-/* Does the whole job on `device`, and leaves nothing allocated if it fails. */
-typedef gpuopt_status gpuopt_attempt(void *user, gpuopt_device *device);
-
-/* Chooses a device for work that takes `seconds` on one core and `nbytes` of a GPU's memory, and runs
- * `attempt` there. Under "auto", points (which may be NULL) that lie on a GPU stay there, and otherwise the
- * CPU takes over, with a warning, from a GPU that fails or is too small. */
+/* gpuopt_device_attempt, for work that takes `seconds` on one core and `nbytes` of a GPU's memory. `points`
+ * may be NULL. */
 gpuopt_status gpuopt_batch_place(gpuopt_context *ctx, const char *what, const char *exec,
                                  const gpuopt_array *points, double seconds, size_t nbytes,
                                  gpuopt_attempt *attempt, void *user);

@@ -29,7 +29,7 @@ struct gpuopt_copula {
   gpuopt_planner *plan;
   void (*destroy)(gpuopt_copula *model); /* frees what the kind holds; may be NULL */
   char exec[24];                         /* empty: the context's */
-  char **names;
+  gpuopt_array *names;                   /* no rows, only the labels of its columns; or NULL */
   gpuopt_fit_figures figures;
 };
 

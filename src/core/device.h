@@ -44,6 +44,15 @@ typedef struct gpuopt_demand {
 gpuopt_status gpuopt_device_choose(struct gpuopt_comm *comm, const char *exec, gpuopt_demand demand,
                                    gpuopt_device **device);
 
+/* Does a whole job on `device`, and leaves nothing allocated if it fails. */
+typedef gpuopt_status gpuopt_attempt(void *user, gpuopt_device *device);
+
+/* Runs a job of this rank alone, whose inputs lie on `home`, where the policy says. Under "auto", inputs on a
+ * GPU stay there, and otherwise the CPU takes over, with one warning, from a GPU that fails or is too small.
+ */
+gpuopt_status gpuopt_device_attempt(gpuopt_device *home, const char *exec, gpuopt_demand demand,
+                                    gpuopt_attempt *attempt, void *user);
+
 /* GPUOPT_DEVICE, with a message, once the device has failed. Does not wait. */
 gpuopt_status gpuopt_device_status(gpuopt_device *device);
 

@@ -52,6 +52,15 @@ static gpuopt_status take_gpu(gpuopt_comm *comm, int index, const char *operatio
   return status;
 }
 
+/* The warning keeps the last message's reason, but not the remedy that follows it. */
+static gpuopt_device *fall_back(gpuopt_comm *comm) {
+  gpuopt_context *ctx = comm->ctx;
+  if (!ctx->fallback_announced && comm->rank == 0)
+    gpuopt_warn(ctx, "%.*s; going on with the CPU", (int)strcspn(ctx->message, ";"), ctx->message);
+  ctx->fallback_announced = true;
+  return &ctx->host;
+}
+
 static gpuopt_device *choose_automatically(gpuopt_comm *comm, gpuopt_demand demand) {
   gpuopt_context *ctx = comm->ctx;
   if (!gpuopt_comm_all(comm, demand.gpu_pays)) return &ctx->host;
@@ -61,11 +70,7 @@ static gpuopt_device *choose_automatically(gpuopt_comm *comm, gpuopt_demand dema
   if (status == GPUOPT_OK)
     status = gpuopt_comm_agree(comm, gpuopt_memory_require(gpu, (double)demand.nbytes, demand.operation));
   if (status == GPUOPT_OK) return gpu;
-  /* The reason is kept, but not the remedy that follows it. */
-  if (!ctx->fallback_announced && comm->rank == 0)
-    gpuopt_warn(ctx, "%.*s; going on with the CPU", (int)strcspn(ctx->message, ";"), ctx->message);
-  ctx->fallback_announced = true;
-  return &ctx->host;
+  return fall_back(comm);
 }
 
 gpuopt_status gpuopt_device_choose(gpuopt_comm *comm, const char *exec, gpuopt_demand demand,
@@ -90,6 +95,20 @@ gpuopt_status gpuopt_device_choose(gpuopt_comm *comm, const char *exec, gpuopt_d
   if (status != GPUOPT_OK) return gpuopt_fail(ctx, status, "%s; use exec \"auto\" or \"cpu\"", ctx->message);
   *device = chosen;
   return GPUOPT_OK;
+}
+
+gpuopt_status gpuopt_device_attempt(gpuopt_device *home, const char *exec, gpuopt_demand demand,
+                                    gpuopt_attempt *attempt, void *user) {
+  gpuopt_context *ctx = home->ctx;
+  const bool automatic = strcmp(exec ? exec : ctx->exec, "auto") == 0;
+  if (automatic && home != &ctx->host) return attempt(user, home);
+  gpuopt_device *device;
+  gpuopt_status status = gpuopt_device_choose(&ctx->self, exec, demand, &device);
+  if (status != GPUOPT_OK) return status;
+  status = gpuopt_comm_agree(&ctx->self, attempt(user, device));
+  if (!automatic || device == &ctx->host || (status != GPUOPT_DEVICE && status != GPUOPT_MEMORY))
+    return status;
+  return attempt(user, fall_back(&ctx->self));
 }
 
 gpuopt_status gpuopt_context_set_exec(gpuopt_context *ctx, const char *exec) {
