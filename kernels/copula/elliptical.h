@@ -9,19 +9,20 @@
 
 /* (second - rho first) / sqrt(1 - rho^2), without the rounding of the product where |rho| is near 1. */
 WIDE_INLINE wide elliptical_residual(const gpuopt_correlation *rho, wide first, wide second) {
-  const wide along = rho->sign * first;
-  return ((second - along) + rho->gap * along) * rho->sharpness;
+  return ((second - rho->whole * first) + (rho->whole - rho->value) * first) * rho->sharpness;
 }
 
 /* The `second` that has this residual. */
 WIDE_INLINE wide elliptical_second(const gpuopt_correlation *rho, wide first, wide residual) {
-  return (rho->sign * (1 - rho->gap)) * first + (1 / rho->sharpness) * residual;
+  return rho->value * first + (1 / rho->sharpness) * residual;
 }
 
-/* From normal quantiles. */
+/* From normal quantiles. In this form the terms cancel neither near rho = 0 nor near |rho| = 1. */
 WIDE_INLINE wide gaussian_log_pdf(const gpuopt_correlation *rho, wide z1, wide z2) {
-  const wide residual = elliptical_residual(rho, z1, z2);
-  return rho->log_sharpness + 0.5 * (z2 - residual) * (z2 + residual);
+  const double steepness = rho->value * rho->sharpness;
+  const wide across = steepness * (z2 - (rho->value < 0 ? -z1 : z1));
+  return rho->log_sharpness + (steepness * rho->sharpness * (1 - fabs(rho->value))) * (z1 * z2) -
+         0.5 * across * across;
 }
 
 WIDE_CALLED pair_values gaussian_evaluate(const gpuopt_pair_form *form, chance u1, chance u2, int wanted) {
@@ -60,22 +61,29 @@ WIDE_INLINE wide student_point_log_pdf(const gpuopt_correlation *rho, double df,
   return (point.base + rho->log_sharpness) - (0.5 * df + 1) * wide_log1p(residual * residual);
 }
 
-/* The score of `second` in its distribution given `first`. */
-WIDE_INLINE student_score student_given(const gpuopt_correlation *rho, student_score first,
-                                        student_score second) {
-  const wide scale = wide_max(first.log_secant, second.log_secant);
-  return student_score_of(
-      elliptical_residual(rho, student_tangent(first, scale), student_tangent(second, scale)),
-      scale - first.log_secant);
-}
-
+/* The two conditional scores come from one quadratic form, so they share their logarithm and square root. */
 WIDE_CALLED pair_values student_evaluate(const gpuopt_pair_form *form, chance u1, chance u2, int wanted) {
   const gpuopt_correlation rho = gpuopt_correlation_of(form->pair.parameters[0]);
   const gpuopt_student *margin = &form->with.student.margin, *conditional = &form->with.student.conditional;
   const student_score t1 = student_quantile(margin, u1), t2 = student_quantile(margin, u2);
-  pair_values values = {student_point_log_pdf(&rho, margin->df, student_point_of(form, t1, t2)), u2, u1};
-  if (wanted & GPUOPT_WANT_H1) values.h1 = student_cdf(conditional, student_given(&rho, t1, t2));
-  if (wanted & GPUOPT_WANT_H2) values.h2 = student_cdf(conditional, student_given(&rho, t2, t1));
+  const student_point point = student_point_of(form, t1, t2);
+  const wide inward = elliptical_residual(&rho, point.outer, point.inner);
+  const wide log_secant = 0.5 * wide_log1p(inward * inward);
+  pair_values values = {(point.base + rho.log_sharpness) - (margin->df + 2) * log_secant, u2, u1};
+  if (!(wanted & (GPUOPT_WANT_H1 | GPUOPT_WANT_H2))) return values;
+
+  const wide outward = elliptical_residual(&rho, point.inner, point.outer);
+  const wide cosine = 1.0 / wide_sqrt(1.0 + inward * inward), lead = t1.log_secant - t2.log_secant;
+  if (wanted & GPUOPT_WANT_H1) {
+    const student_score given = {wide_select(lead >= 0.0, inward, outward) * cosine,
+                                 log_secant - wide_min(wide_of(0), lead)};
+    values.h1 = student_cdf(conditional, given);
+  }
+  if (wanted & GPUOPT_WANT_H2) {
+    const student_score given = {wide_select(lead >= 0.0, outward, inward) * cosine,
+                                 log_secant + wide_max(wide_of(0), lead)};
+    values.h2 = student_cdf(conditional, given);
+  }
   return values;
 }
 

@@ -7,22 +7,26 @@
 #include <gpuopt/copula.h>
 #include <math.h>
 
-/* Student's distribution, with what depends on the degrees of freedom alone. */
+enum { GPUOPT_STUDENT_TAIL_TERMS = 20, GPUOPT_STUDENT_GUESS_TERMS = 12 };
+
+/* Student's distribution, with what depends on the degrees of freedom alone: see student.h. */
 typedef struct gpuopt_student {
-  double df;
+  double df, inverse_df;
   double log_peak; /* of the density of t / sqrt(df): Gamma((df + 1) / 2) / (Gamma(df / 2) sqrt(pi)) */
+  double stretch, slope, inverse_bend;
+  double tail[GPUOPT_STUDENT_TAIL_TERMS], guess[GPUOPT_STUDENT_GUESS_TERMS];
 } gpuopt_student;
 
 /* What the Gaussian and Student pairs need of rho. */
 typedef struct gpuopt_correlation {
-  double sign, gap;                /* rho is sign (1 - gap) */
+  double value;
+  double whole;                    /* the nearest of -1, 0 and 1 */
   double sharpness, log_sharpness; /* 1 / sqrt(1 - rho^2) */
 } gpuopt_correlation;
 
 GPUOPT_INLINE gpuopt_correlation gpuopt_correlation_of(double rho) {
-  const double gap = 1 - fabs(rho), variance = gap * (1 + fabs(rho));
-  const gpuopt_correlation correlation = {rho < 0 ? -1.0 : 1.0, gap, 1 / sqrt(variance),
-                                          -0.5 * log(variance)};
+  const double variance = (1 - rho) * (1 + rho), whole = rho > 0.5 ? 1 : rho < -0.5 ? -1 : 0;
+  const gpuopt_correlation correlation = {rho, whole, 1 / sqrt(variance), -0.5 * log(variance)};
   return correlation;
 }
 

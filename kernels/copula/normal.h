@@ -1,39 +1,49 @@
-/* The standard normal distribution, for any chance. */
+/* The standard normal distribution, for any chance. Errors are those of a few roundings of the argument. */
 #ifndef GPUOPT_KERNELS_COPULA_NORMAL_H
 #define GPUOPT_KERNELS_COPULA_NORMAL_H
 
 #include "copula/chance.h"
+#include "copula/normal_tables.h"
+#include "copula/polynomial.h"
 
 /* log(2 pi) / 2. */
 #define NORMAL_LOG_ROOT_TWO_PI 0.918938533204672741780
+/* The -log(tail) up to which the quantile is fitted. */
+#define NORMAL_FITTED_DEPTH 800.0
 
-/* Mills' ratio, for z >= 0. */
-WIDE_CALLED wide normal_mills(wide z) {
-  double values[WIDE_LANES];
-  wide_store(values, z);
-  for (int lane = 0; lane < WIDE_LANES; lane++) {
-    const double x = values[lane];
-    double rest = x;
-    for (int k = 12; x > 15 && k > 0; k--) rest = x + k / rest;
-    values[lane] = x > 15 ? 1 / rest : 0.5 * erfc(x * sqrt(0.5)) * exp(0.5 * x * x + NORMAL_LOG_ROOT_TWO_PI);
-  }
-  return wide_load(values);
+/* The chance of a symmetric distribution whose smaller tail is ratio exp(-depth) / 2. */
+WIDE_INLINE chance chance_of_tail(wide ratio, wide depth, wide_mask upper) {
+  const wide half = 0.5 * ratio;
+  const chance tail = chance_from(wide_log(half) - depth, wide_log1p(-half * wide_exp(-depth)));
+  return chance_select(upper, chance_flip(tail), tail);
 }
 
+/* The tail times 2 exp(z^2 / 2) is a rational function, which no longer matters where it would overflow. */
 WIDE_CALLED chance normal_cdf(wide z) {
-  const wide size = wide_min(wide_of(1e51), wide_abs(z));
-  const chance tail =
-      chance_of_log(wide_log(normal_mills(size)) - 0.5 * size * size - NORMAL_LOG_ROOT_TWO_PI);
-  return chance_select(z > 0.0, chance_flip(tail), tail);
+  const wide x = wide_min(wide_of(1e20), wide_abs(z));
+  return chance_of_tail(WIDE_POLYNOMIAL(normal_tail_above, x) / WIDE_POLYNOMIAL(normal_tail_below, x),
+                        0.5 * z * z, z > 0.0);
 }
 
-WIDE_CALLED wide normal_quantile(chance u) {
-  const wide target = wide_min(u.low, u.high);
-  wide z = wide_sqrt(wide_max(wide_of(0), -2.0 * (target + WIDE_LN2)));
-  for (int step = 0; step < 6; step++) {
-    const wide mills = normal_mills(z);
-    z += (wide_log(mills) - 0.5 * z * z - NORMAL_LOG_ROOT_TWO_PI - target) * mills;
+/* Solves the tail's asymptotic series (Abramowitz and Stegun, 26.2.12) for z^2. Each round gains 3 digits. */
+WIDE_CALLED wide normal_far_quantile(wide depth) {
+  const wide rough = 2.0 * (depth - NORMAL_LOG_ROOT_TWO_PI);
+  wide square = rough;
+  for (int round = 0; round < 5; round++) {
+    const wide x = 1.0 / square, series = 1.0 - x * (1.0 - x * (3.0 - x * (15.0 - x * 105.0)));
+    square = rough + wide_log(x * series * series);
   }
+  return wide_sqrt(square);
+}
+
+/* A rational function of sqrt(-log(tail)), as in Wichura (1988), but in one piece. */
+WIDE_CALLED wide normal_quantile(chance u) {
+  const wide depth = -wide_min(u.low, u.high);
+  const wide x = wide_sqrt(wide_min(wide_of(NORMAL_FITTED_DEPTH), depth)) - sqrt(WIDE_LN2);
+  wide z = x * WIDE_POLYNOMIAL(normal_quantile_above, x) / WIDE_POLYNOMIAL(normal_quantile_below, x);
+  const wide_mask far = depth > NORMAL_FITTED_DEPTH;
+  if (wide_any(far))
+    z = wide_select(far, normal_far_quantile(wide_max(wide_of(NORMAL_FITTED_DEPTH), depth)), z);
   return wide_select(u.low < u.high, -z, z);
 }
 

@@ -1,23 +1,35 @@
-/* Student's distribution, for any chance and real degrees of freedom. */
+/* Student's distribution, for any chance and real degrees of freedom, without a loop or a branch.
+ *
+ * With t / sqrt(df) = sinh r, the density of r is peak / cosh(r)^df. Its tail is ratio / (2 cosh(r)^df),
+ * where the ratio is a smooth function of tanh r that falls from 1 as Mills' does. As Shepherd and
+ * Laframboise (1981) found for that, one polynomial in a Moebius transform of the argument holds it
+ * everywhere.
+ */
 #ifndef GPUOPT_KERNELS_COPULA_STUDENT_H
 #define GPUOPT_KERNELS_COPULA_STUDENT_H
 
-#include "copula/chance.h"
 #include "copula/form.h"
+#include "copula/normal.h"
 
 /* A value t, which may be far beyond the range of a double, as the angle whose tangent is t / sqrt(df). */
 typedef struct student_score {
-  wide sine;       /* t / sqrt(df + t^2) */
-  wide log_secant; /* log(1 + t^2 / df) / 2 */
+  wide sine;       /* t / sqrt(df + t^2), or tanh r */
+  wide log_secant; /* log(1 + t^2 / df) / 2, or log cosh r */
 } student_score;
 
-/* The score whose tangent is value exp(log_scale), for |value| < 1e150 and any finite log_scale. A normal
- * value with -log(chi-square) / 2 gives a Student sample. */
+/* The score whose tangent is value exp(log_scale), for any finite numbers. A normal value with
+ * -log(chi-square) / 2 gives a Student sample. */
 WIDE_CALLED student_score student_score_of(wide value, wide log_scale) {
-  const wide size = wide_max(wide_of(DBL_MIN), wide_abs(value)), log_tangent = wide_log(size) + log_scale;
-  const wide tangent = wide_exp(wide_min(wide_of(40), log_tangent)), square = tangent * tangent;
-  const student_score score = {wide_select(value < 0.0, -tangent, tangent) / wide_sqrt(1.0 + square),
-                               wide_select(log_tangent > 40.0, log_tangent, 0.5 * wide_log1p(square))};
+  wide tangent = value * wide_exp(log_scale), beyond = wide_of(0);
+  const wide_mask usual = wide_abs(tangent) < 1e100;
+  if (!wide_all(usual)) {
+    const wide log_size = wide_log(wide_abs(value)) + log_scale;
+    const wide size = wide_exp(wide_min(wide_of(40), log_size));
+    tangent = wide_select(usual, tangent, wide_select(value < 0.0, -size, size));
+    beyond = wide_select(usual, beyond, wide_max(beyond, log_size - 40.0));
+  }
+  const wide square = tangent * tangent;
+  const student_score score = {tangent / wide_sqrt(1.0 + square), 0.5 * wide_log1p(square) + beyond};
   return score;
 }
 
@@ -31,40 +43,47 @@ WIDE_INLINE wide student_log_pdf(const gpuopt_student *student, student_score sc
   return student->log_peak - (student->df + 1) * score.log_secant;
 }
 
-/* The tail over exp(log_peak - df log_secant), for sine >= 0. */
-WIDE_CALLED wide student_mills(const gpuopt_student *student, wide sine) {
-  const double df = student->df;
-  wide rest = wide_of(0);
-  for (int k = 400; k > 0; k--)
-    rest = (k * (df + k - 1)) * (1.0 - sine * sine) / ((df + 2 * k) * sine + rest);
-  wide term = sine, sum = sine;
-  const wide_mask central = sine * sine * (df + 4) < 3.0;
-  const wide square = wide_select(central, sine * sine, wide_of(0));
-  for (int k = 0; k < 100; k++) sum += term *= square * ((df + 1 + 2 * k) / (3 + 2 * k));
-  return wide_select(central, 0.5 * wide_exp(-0.5 * df * wide_log1p(-square) - student->log_peak) - sum,
-                     1.0 / (df * sine + rest));
+/* For sine >= 0. */
+WIDE_INLINE wide student_ratio(const gpuopt_student *student, wide sine) {
+  const wide shrink = 1.0 / (1.0 + student->stretch * sine), x = ((1 + student->stretch) * sine) * shrink;
+  return shrink + (shrink * x) * WIDE_POLYNOMIAL(student->tail, 2.0 * x - 1.0);
 }
 
 WIDE_CALLED chance student_cdf(const gpuopt_student *student, student_score score) {
-  const chance tail = chance_of_log(student->log_peak - student->df * score.log_secant +
-                                    wide_log(student_mills(student, wide_abs(score.sine))));
-  return chance_select(score.sine > 0.0, chance_flip(tail), tail);
+  return chance_of_tail(student_ratio(student, wide_abs(score.sine)), student->df * score.log_secant,
+                        score.sine > 0.0);
+}
+
+/* df log_secant, to 4 digits, where the tail is exp(-depth) / 2. It turns from a square into the depth itself
+ * at about the bend. Far out the depth is the better guess, and leaves no rounding to be corrected. */
+WIDE_INLINE wide student_guess(const gpuopt_student *student, wide depth) {
+  const wide scaled = depth * student->inverse_bend, x = 1.0 / wide_sqrt(1.0 + scaled);
+  const wide guess = (depth * scaled) * (x * x) * WIDE_POLYNOMIAL(student->guess, 2.0 * x - 1.0);
+  return wide_select(depth > 1e5, depth, guess);
+}
+
+/* One step of the fourth order in r (Schroeder 1870) from a score whose -log(tail) falls short by `miss`. The
+ * derivative of -log(tail) is the hazard, and that of the hazard's logarithm is hazard - df sine. */
+WIDE_INLINE student_score student_correct(const gpuopt_student *student, student_score score, wide ratio,
+                                          wide miss) {
+  const wide sine = score.sine, cosine2 = (1.0 - sine) * (1.0 + sine);
+  const wide hazard = student->slope / ratio, growth = hazard - student->df * sine;
+  const wide third = growth * (2.0 * growth - hazard) + student->df * cosine2;
+  const wide newton = miss * (ratio * (1 / student->slope));
+  const wide step = newton + (newton * newton) * (newton * (third * (1.0 / 6)) - 0.5 * growth);
+  const wide turn = cosine2 * step;
+  const student_score corrected = {
+      sine + turn * (1.0 + step * (step * (sine * sine - 1.0 / 3) - sine)),
+      wide_max(wide_of(0), score.log_secant + step * (sine + turn * (0.5 - step * (sine * (1.0 / 3)))))};
+  return corrected;
 }
 
 WIDE_CALLED student_score student_quantile(const gpuopt_student *student, chance u) {
-  const wide target = wide_min(u.low, u.high);
-  student_score score;
-  score.log_secant = wide_max(wide_of(0), -(target + WIDE_LN2) / student->df);
-  score.sine = wide_sqrt(-wide_expm1(-2.0 * score.log_secant));
-  for (int k = 0; k < 6; k++) {
-    const wide mills = student_mills(student, wide_abs(score.sine));
-    const wide step = wide_clamp(
-        (student->log_peak - student->df * score.log_secant + wide_log(mills) - target) * mills, -5, 5);
-    const wide up = wide_expm1(step), down = wide_expm1(-step);
-    const wide sinh = 0.5 * (up - down), growth = score.sine * sinh - 0.5 * up * down;
-    score.sine = wide_min(wide_of(1), (score.sine * (1.0 - 0.5 * up * down) + sinh) / (1.0 + growth));
-    score.log_secant += wide_log1p(growth);
-  }
+  const wide depth = wide_max(wide_of(0), -WIDE_LN2 - wide_min(u.low, u.high));
+  const wide guess = student_guess(student, depth), log_secant = guess * student->inverse_df;
+  const student_score rough = {wide_sqrt(-wide_expm1(-2.0 * log_secant)), log_secant};
+  const wide ratio = student_ratio(student, rough.sine);
+  student_score score = student_correct(student, rough, ratio, (depth - guess) + wide_log(ratio));
   score.sine = wide_select(u.low < u.high, -score.sine, score.sine);
   return score;
 }
