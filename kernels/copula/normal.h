@@ -12,7 +12,7 @@
 #define NORMAL_FITTED_DEPTH 800.0
 
 /* The chance of a symmetric distribution whose smaller tail is ratio exp(-depth) / 2. */
-WIDE_INLINE chance chance_of_tail(wide ratio, wide depth, wide_mask upper) {
+WIDE_INLINE chance chance_of_symmetric(wide ratio, wide depth, wide_mask upper) {
   const wide half = 0.5 * ratio;
   const chance tail = chance_from(wide_log(half) - depth, wide_log1p(-half * wide_exp(-depth)));
   return chance_select(upper, chance_flip(tail), tail);
@@ -21,8 +21,8 @@ WIDE_INLINE chance chance_of_tail(wide ratio, wide depth, wide_mask upper) {
 /* The tail times 2 exp(z^2 / 2) is a rational function, which no longer matters where it would overflow. */
 WIDE_CALLED chance normal_cdf(wide z) {
   const wide x = wide_min(wide_of(1e20), wide_abs(z));
-  return chance_of_tail(WIDE_POLYNOMIAL(normal_tail_above, x) / WIDE_POLYNOMIAL(normal_tail_below, x),
-                        0.5 * z * z, z > 0.0);
+  return chance_of_symmetric(WIDE_POLYNOMIAL(normal_tail_above, x) / WIDE_POLYNOMIAL(normal_tail_below, x),
+                             0.5 * z * z, z > 0.0);
 }
 
 /* Solves the tail's asymptotic series (Abramowitz and Stegun, 26.2.12) for z^2. Each round gains 3 digits. */

@@ -50,8 +50,8 @@ WIDE_INLINE wide student_ratio(const gpuopt_student *student, wide sine) {
 }
 
 WIDE_CALLED chance student_cdf(const gpuopt_student *student, student_score score) {
-  return chance_of_tail(student_ratio(student, wide_abs(score.sine)), student->df * score.log_secant,
-                        score.sine > 0.0);
+  return chance_of_symmetric(student_ratio(student, wide_abs(score.sine)), student->df * score.log_secant,
+                             score.sine > 0.0);
 }
 
 /* df log_secant, to 4 digits, where the tail is exp(-depth) / 2. It turns from a square into the depth itself
