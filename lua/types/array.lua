@@ -7,6 +7,7 @@
 ---@field dtype? gpuopt.Dtype
 ---@field exec? gpuopt.Exec
 ---@field names? string[] of the columns
+---@field index? string[] the labels of the rows
 
 ---@class gpuopt.RandomOptions: gpuopt.ArrayOptions
 ---@field seed? integer
@@ -29,7 +30,8 @@ function Object:free() end
 ---@field dtype gpuopt.Dtype
 ---@field device string
 ---@field grid? gpuopt.Grid
----@field names? string[]
+---@field names? string[] the labels of the columns
+---@field index? string[] the labels of the rows
 ---@operator len: integer
 ---@operator unm: gpuopt.Array
 ---@operator add(gpuopt.Values|number): gpuopt.Array
@@ -77,6 +79,27 @@ function Array:column(column) end
 ---@param other gpuopt.Values
 ---@return number
 function Array:dot(other) end
+
+---@param ranges integer[][] {first, last} for each leading axis, or {} for a whole one
+---@return gpuopt.Array
+function Array:slice(ranges) end
+
+---@param other gpuopt.Values
+---@return gpuopt.Array
+function Array:matmul(other) end
+
+---A copy in ascending order, column by column.
+---@return gpuopt.Array
+function Array:sort() end
+
+---@param level number|number[]|gpuopt.Array
+---@return any quantile a number for a vector and one level, else an array
+function Array:quantile(level) end
+
+---The mean of the largest share `1 - level` of each column.
+---@param level number|number[]|gpuopt.Array
+---@return any mean a number for a vector and one level, else an array
+function Array:tail_mean(level) end
 
 ---@return number
 ---@overload fun(self: gpuopt.Array, options: {axis: integer}): gpuopt.Array

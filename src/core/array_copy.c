@@ -55,13 +55,6 @@ gpuopt_status gpuopt_array_gather(const gpuopt_array *array, gpuopt_array **resu
   return copy_plain(array, array->ndim, array->shape, "array:gather", result);
 }
 
-gpuopt_status gpuopt_array_whole(const gpuopt_array *array, gpuopt_array **result) {
-  if (array->layout.comm->ranks > 1 || array->layout.components > 1)
-    return gpuopt_array_gather(array, result);
-  *result = gpuopt_object_retain(array);
-  return GPUOPT_OK;
-}
-
 gpuopt_status gpuopt_array_reshape(const gpuopt_array *array, int ndim, const int64_t *shape,
                                    gpuopt_array **result) {
   return copy_plain(array, ndim, shape, "array:reshape", result);
@@ -103,14 +96,12 @@ static gpuopt_status copy_component(const gpuopt_array *field, int64_t component
 }
 
 static gpuopt_status copy_rows(const gpuopt_array *array, int64_t column, gpuopt_array **result) {
-  gpuopt_array model;
-  gpuopt_status status =
-      gpuopt_array_plain_model(array->device, 1, array->shape, array->dtype, "array:column", &model);
-  if (status == GPUOPT_OK) status = gpuopt_array_allocate(&model, "array:column", result);
+  const int64_t rows = array->shape[0];
+  const gpuopt_status status =
+      gpuopt_array_allocate_plain(array->device, 1, &rows, array->dtype, "array:column", result);
   if (status != GPUOPT_OK) return status;
   gpuopt_array_share_labels(*result, 0, array, 0, 0);
-  gpuopt_copy_values(gpuopt_array_place(*result, 0), gpuopt_array_place(array, column * model.n_global),
-                     model.n_global);
+  gpuopt_copy_values(gpuopt_array_place(*result, 0), gpuopt_array_place(array, column * rows), rows);
   return gpuopt_array_settle(*result);
 }
 

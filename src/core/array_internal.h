@@ -14,6 +14,11 @@ static inline void *gpuopt_array_at(const gpuopt_array *array, int64_t stored) {
   return (char *)array->data + (size_t)stored * gpuopt_dtype_size(array->dtype);
 }
 
+/* 1 past the last axis, so a vector has one column. */
+static inline int64_t gpuopt_array_extent(const gpuopt_array *array, int axis) {
+  return axis < array->ndim ? array->shape[axis] : 1;
+}
+
 /* Whether two arrays of one size keep each element at the same offset on the same rank. */
 static inline bool gpuopt_array_same_layout(const gpuopt_array *a, const gpuopt_array *b) {
   return a->layout.starts == b->layout.starts && a->layout.components == b->layout.components;
@@ -65,6 +70,23 @@ gpuopt_status gpuopt_array_transfer(gpuopt_array *target, const gpuopt_array *so
 
 /* Collective. A share of an array whose storage holds all of `array` in logical order: itself, or a copy. */
 gpuopt_status gpuopt_array_whole(const gpuopt_array *array, gpuopt_array **result);
+/* The same, but refuses all except vectors and matrices. `what` starts the message, and `name` is the
+ * array's. */
+gpuopt_status gpuopt_array_whole_matrix(const gpuopt_array *array, const char *what, const char *name,
+                                        gpuopt_array **result);
+/* The same for two arrays, over the ranks of either. Gives both or neither. */
+gpuopt_status gpuopt_array_whole_pair(const gpuopt_array *first, const gpuopt_array *second, const char *what,
+                                      const char *first_name, const char *second_name,
+                                      gpuopt_array *results[2]);
+
+/* These three do not communicate. The first gives a plain array with undefined values. */
+gpuopt_status gpuopt_array_allocate_plain(gpuopt_device *device, int ndim, const int64_t *shape,
+                                          gpuopt_dtype dtype, const char *what, gpuopt_array **result);
+/* A share of `whole` if it is plain and has that device and type, else of a converted copy. */
+gpuopt_status gpuopt_array_plain_on(const gpuopt_array *whole, gpuopt_device *device, gpuopt_dtype dtype,
+                                    const char *what, gpuopt_array **result);
+/* gpuopt_block_borrow, with a status. */
+gpuopt_status gpuopt_scratch_borrow(gpuopt_device *device, size_t nbytes, const char *what, void **scratch);
 
 /* Collective. Describes the result of combining `arrays`, and refuses those that do not go together. */
 gpuopt_status gpuopt_array_joint_model(int count, const gpuopt_array *const *arrays, const char *what,

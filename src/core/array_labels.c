@@ -11,11 +11,6 @@ typedef struct label_store {
   const char *texts[];
 } label_store;
 
-/* A vector has one column. */
-static int64_t label_count(const gpuopt_array *array, int axis) {
-  return axis < array->ndim ? array->shape[axis] : 1;
-}
-
 /* By RFC 3629, which bars long forms, surrogates and codes past U+10FFFF. */
 static bool is_utf8(const char *text) {
   static const uint32_t least[] = {0, 0x80, 0x800, 0x10000};
@@ -66,7 +61,7 @@ gpuopt_status gpuopt_array_set_labels(gpuopt_array *array, int axis, const char 
     if (array->ndim < 1 || array->ndim > 2)
       return gpuopt_fail(ctx, GPUOPT_INVALID, "%s: the array has %d dimensions; reshape it to 1 or 2", what,
                          array->ndim);
-    const gpuopt_status status = copy_labels(ctx, what, label_count(array, axis), labels, &copy);
+    const gpuopt_status status = copy_labels(ctx, what, gpuopt_array_extent(array, axis), labels, &copy);
     if (status != GPUOPT_OK) return status;
   }
   gpuopt_object_release(array->labels[axis].store);
@@ -87,7 +82,8 @@ void gpuopt_array_share_labels(gpuopt_array *target, int axis, const gpuopt_arra
 
 void gpuopt_array_inherit_labels(gpuopt_array *target, const gpuopt_array *source) {
   if (target->ndim > 2 || target->device->ctx != source->device->ctx) return;
-  if (label_count(target, 0) != label_count(source, 0) || label_count(target, 1) != label_count(source, 1))
+  if (gpuopt_array_extent(target, 0) != gpuopt_array_extent(source, 0) ||
+      gpuopt_array_extent(target, 1) != gpuopt_array_extent(source, 1))
     return;
   for (int axis = 0; axis < 2; axis++) gpuopt_array_share_labels(target, axis, source, axis, 0);
 }

@@ -208,6 +208,11 @@ static const binding methods[] = {{"get", array_get, CALL_VARIADIC, 0},
                                   {"max", array_reduce, 2, GPUOPT_STATISTIC_MAX},
                                   {"norm", array_reduce, 2, GPUOPT_STATISTIC_NORM},
                                   {"dot", array_dot, 2, 0},
+                                  {"slice", array_slice, 2, 0},
+                                  {"matmul", array_matmul, 2, 0},
+                                  {"sort", array_sort, 2, 0},
+                                  {"quantile", array_quantile, 2, 0},
+                                  {"tail_mean", array_tail_mean, 2, 0},
                                   {0}};
 
 static const binding properties[] = {{"shape", property, 1, SHAPE},

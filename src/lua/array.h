@@ -15,6 +15,8 @@ gpuopt_array **array_temporary(script_call *call);
 gpuopt_array *array_check(script_call *call, int index, const char *what);
 /* The same for an input, which may also be a table of numbers or of rows. */
 const gpuopt_array *array_input(script_call *call, int index, const char *what);
+/* An input or a number. */
+gpuopt_operand array_operand(script_call *call, int index, const char *what);
 /* Copies the input at `index`, which has the shape of `target` or is flat with its size. */
 void array_assign_input(script_call *call, gpuopt_array *target, int index, const char *what);
 
@@ -36,6 +38,11 @@ int array_combine(script_call *call); /* variant: a gpuopt_arithmetic */
 int array_negate(script_call *call);
 int array_reduce(script_call *call); /* variant: a gpuopt_statistic */
 int array_dot(script_call *call);
+int array_slice(script_call *call);
+int array_matmul(script_call *call);
+int array_sort(script_call *call);
+int array_quantile(script_call *call);
+int array_tail_mean(script_call *call);
 int array_map(script_call *call);
 
 #endif

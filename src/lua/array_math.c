@@ -2,7 +2,7 @@
 #include "array.h"
 #include "callback.h"
 
-static gpuopt_operand read_operand(script_call *call, int index, const char *what) {
+gpuopt_operand array_operand(script_call *call, int index, const char *what) {
   if (lua_type(call->L, index) == LUA_TNUMBER)
     return (gpuopt_operand){.number = lua_tonumber(call->L, index)};
   if (!lua_istable(call->L, index) && !handle_is(call->L, index, &array_type))
@@ -18,12 +18,12 @@ static int push_combined(script_call *call, gpuopt_arithmetic operation, gpuopt_
 }
 
 int array_combine(script_call *call) {
-  gpuopt_operand left = read_operand(call, 1, "the left operand");
-  return push_combined(call, call->variant, left, read_operand(call, 2, "the right operand"));
+  gpuopt_operand left = array_operand(call, 1, "the left operand");
+  return push_combined(call, call->variant, left, array_operand(call, 2, "the right operand"));
 }
 
 int array_negate(script_call *call) {
-  return push_combined(call, GPUOPT_MULTIPLY, read_operand(call, 1, "the operand"),
+  return push_combined(call, GPUOPT_MULTIPLY, array_operand(call, 1, "the operand"),
                        (gpuopt_operand){.number = -1});
 }
 

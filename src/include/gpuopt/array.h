@@ -58,6 +58,9 @@ GPUOPT_API gpuopt_status gpuopt_array_reshape(const gpuopt_array *array, int ndi
 /* One column of a two-dimensional array. That of a node field is a node field. */
 GPUOPT_API gpuopt_status gpuopt_array_column(const gpuopt_array *array, int64_t column,
                                              gpuopt_array **result);
+/* A plain copy of the block that has counts[axis] positions from starts[axis] on, along every axis. */
+GPUOPT_API gpuopt_status gpuopt_array_slice(const gpuopt_array *array, const int64_t *starts,
+                                            const int64_t *counts, gpuopt_array **result);
 
 /* Arithmetic, element by element, with the meaning of Lua's float operators. */
 typedef enum gpuopt_arithmetic {
@@ -98,6 +101,25 @@ GPUOPT_API gpuopt_status gpuopt_array_reduce_axis(const gpuopt_array *array, gpu
                                                   int axis, gpuopt_array **result);
 GPUOPT_API gpuopt_status gpuopt_array_dot(const gpuopt_array *left, const gpuopt_array *right,
                                           double *result);
+
+/* The product of two matrices, or of a matrix and a vector in either order, which is a vector. It is summed
+ * in f64 and in a fixed order. The result is plain, f64 if either factor is, and on the GPU if either is. */
+GPUOPT_API gpuopt_status gpuopt_array_matmul(const gpuopt_array *left, const gpuopt_array *right,
+                                             gpuopt_array **result);
+
+/* A plain copy of a vector, or of each column of a matrix, in ascending order with NaN last. */
+GPUOPT_API gpuopt_status gpuopt_array_sort(const gpuopt_array *array, gpuopt_array **result);
+/* Summaries of a vector, or of each column of a matrix, of 1 to 2^32 - 1 rows. `level` is a number in [0, 1]
+ * or a plain vector of them. The result (plain, f64, on the array's device) has a row for each level, and
+ * lacks that axis for a number. NaN spreads within its column.
+ *
+ * The quantile interpolates linearly at offset level * (rows - 1) of the sorted column. The tail mean is the
+ * mean of the largest (1 - level) * rows values, of which the least may count in part: the conditional value
+ * at risk of losses. */
+GPUOPT_API gpuopt_status gpuopt_array_quantile(const gpuopt_array *array, gpuopt_operand level,
+                                               gpuopt_array **result);
+GPUOPT_API gpuopt_status gpuopt_array_tail_mean(const gpuopt_array *array, gpuopt_operand level,
+                                                gpuopt_array **result);
 
 /* A Lua function in compiled form, which the engine can run on any device. Only the Lua binding makes them.
  */
