@@ -15,6 +15,10 @@ WIDE_CALLED wide wide_exp(wide x) { return exp(x); }
 WIDE_CALLED wide wide_expm1(wide x) { return expm1(x); }
 WIDE_CALLED wide wide_log(wide x) { return log(x); }
 WIDE_CALLED wide wide_log1p(wide x) { return log1p(x); }
+/* log(x), given also x - 1 without its rounding. */
+WIDE_INLINE wide wide_log_of_both(wide x, wide x_minus_one) {
+  return fabs(x_minus_one) < 0.3 ? wide_log1p(x_minus_one) : wide_log(x);
+}
 /* log(1 - exp(x)), for x <= 0. */
 WIDE_INLINE wide wide_log1m_exp(wide x) {
   return x > -WIDE_LN2 ? wide_log(-wide_expm1(x)) : wide_log1p(-wide_exp(x));
@@ -86,6 +90,7 @@ WIDE_INLINE wide wide_log_given(wide x, wide x_minus_one) {
 
 WIDE_CALLED wide wide_log(wide x) { return wide_log_given(x, x - 1.0); }
 WIDE_CALLED wide wide_log1p(wide x) { return wide_log_given(1.0 + x, x); }
+WIDE_CALLED wide wide_log_of_both(wide x, wide x_minus_one) { return wide_log_given(x, x_minus_one); }
 
 WIDE_CALLED wide wide_log1m_exp(wide x) {
   const wide_power power = wide_reduce(wide_max(wide_of(-750), x));

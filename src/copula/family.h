@@ -28,6 +28,10 @@ const gpuopt_family_facts *gpuopt_family_facts_of(gpuopt_family family);
 gpuopt_status gpuopt_pair_check(gpuopt_context *ctx, const char *what, const gpuopt_pair *pair);
 /* The copula of (U2, U1). */
 gpuopt_pair gpuopt_pair_swapped(const gpuopt_pair *pair);
+/* The same copula in the simplest family that has it: BB1 with delta 1 is Clayton's, and Gumbel's with theta
+ * 1 independence. */
+gpuopt_pair gpuopt_pair_simplest(const gpuopt_pair *pair);
+/* Holds the simplest pair, so no kernel meets a limit of its formulas. */
 gpuopt_pair_form gpuopt_pair_form_of(const gpuopt_pair *pair);
 double gpuopt_pair_tau(const gpuopt_pair *pair);
 /* As gpuopt_pair_set_tau, but within the bounds of a fit, and at the nearer of them if tau is out of reach.
