@@ -1,6 +1,7 @@
-"""Fits the coefficients of the normal and Student distributions, and writes the two headers that hold them.
+"""Computes the coefficients of the normal and Student distributions and of the pairs' quadrature, and writes
+the headers that hold them.
 
-usage: python3 scripts/fit_distributions.py        (needs mpmath and clang-format; takes a minute)
+usage: python3 scripts/fit_distributions.py        (needs mpmath and clang-format; takes some seconds)
 
 kernels/copula/normal.h and student.h say what each approximation stands for.
 """
@@ -13,6 +14,7 @@ ROOT = pathlib.Path(__file__).resolve().parent.parent
 NOTICE = "scripts/fit_distributions.py writes this file."
 
 NORMAL_LAST_QUANTILE = 40
+LOBATTO_POINTS = 24
 # As in kernels/copula/form.h and src/copula/student.c.
 TAIL_TERMS, GUESS_TERMS, KNEE, DF_SHIFT = 20, 12, mp.mpf(5.5), mp.mpf(1.25)
 
@@ -136,6 +138,17 @@ def student_tables():
     return student_table("tail", tails, TAIL_TERMS, 28, 18) + student_table("guess", guesses, GUESS_TERMS, 12, 7)
 
 
+def lobatto_table():
+    """The rule on (0, 1), and the weights that give a function's highest Legendre coefficient."""
+    degree = LOBATTO_POINTS - 1
+    inner = [mp.findroot(lambda x: mp.legendre(degree - 1, x) - x * mp.legendre(degree, x),
+                         -mp.cospi((k + 0.25) / (degree + 0.5)), solver="newton") for k in range(1, degree)]
+    heights = [(x, mp.legendre(degree, x)) for x in [-1] + inner + [1]]
+    rows = ", ".join(braces([(1 + x) / 2, 1 / (degree * (degree + 1) * height**2), 1 / ((degree + 1) * height)])
+                     for x, height in heights)
+    return f"WIDE_TABLE struct {{ double node, weight, last; }} lobatto_rule[] = {{{rows}}};\n"
+
+
 def braces(values):
     return "{" + ", ".join(repr(float(value)) for value in values) + "}"
 
@@ -151,5 +164,8 @@ if __name__ == "__main__":
         write("kernels/copula/normal_tables.h", "GPUOPT_KERNELS_COPULA_NORMAL_TABLES_H",
               "The polynomials of normal.h, by rising powers.", "copula/wide.h", normal_tables())
     with mp.workdps(32):
+        write("kernels/copula/lobatto.h", "GPUOPT_KERNELS_COPULA_LOBATTO_H",
+              "Lobatto's rule on [0, 1]. The weights `last` give the highest Legendre coefficient instead of the mean.",
+              "copula/wide.h", lobatto_table())
         write("src/copula/student_tables.h", "GPUOPT_COPULA_STUDENT_TABLES_H",
               "Each column is a polynomial of student.c, by rising powers.", "copula/form.h", student_tables())
