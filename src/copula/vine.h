@@ -4,6 +4,9 @@
 
 #include "copula/model.h"
 
+/* With zeros for the parameters that the family lacks. */
+gpuopt_pair gpuopt_pair_trimmed(const gpuopt_pair *pair);
+
 /* gpuopt_copula_new_vine. `logliks`, unless NULL, has each edge's log-likelihood. `what` starts a message. */
 gpuopt_status gpuopt_vine_new(gpuopt_context *ctx, const char *what, int dimension, int edge_count,
                               const gpuopt_vine_edge *edges, const double *logliks, const char *exec,
