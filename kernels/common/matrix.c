@@ -58,6 +58,7 @@ GPUOPT_TEAM_INLINE void stage(double *target, int pitch, const real *source, int
   for (int line = gpuopt_team_member() / STAGERS; line < padded_lines; line += GPUOPT_TEAM_SIZE / STAGERS) {
     const int filled = line < lines ? length : 0;
     int i = gpuopt_team_member() % STAGERS;
+    gpuopt_prefetch(source + line * stride + length, filled);
     for (; i < filled; i += STAGERS) target[line * pitch + i] = source[line * stride + i];
     for (; i < padded_length; i += STAGERS) target[line * pitch + i] = 0;
   }
@@ -81,6 +82,7 @@ GPUOPT_INLINE void store_strip(const multiply_args *args, strip sums, int64_t la
   const int64_t rows = args->product.rows, at = row + rows * (column + args->product.columns * layer);
   const double *values = (const double *)&sums;
   if (args->layers == 1 && row + STRIP_ROWS <= rows) {
+    gpuopt_prefetch(args->result + at + BLOCK_ROWS, 1);
     for (int i = 0; i < STRIP_ROWS; i++) args->result[at + i] = (real)values[i];
     return;
   }

@@ -11,6 +11,9 @@
 
 enum { SELECT_BINS = 256, LEAST_SAMPLED_ROWS = 2048, LEAST_PIECE = 8192, MOST_PIECES = 512 };
 
+/* A lone thread tests this many values at once, in its SIMD lanes. */
+enum { SIFTED_TOGETHER = GPUOPT_TEAM_SIZE > 1 ? 1 : 64 };
+
 typedef struct column_search {
   real low, high;
   uint32_t below, within; /* the counts of values under `low`, and from `low` to `high` */
@@ -95,6 +98,17 @@ GPUOPT_TEAM_INLINE void bound_at(const select_args *args, int64_t column, select
 }
 GPUOPT_DEFINE_TEAMS(bound_teams, select_args, select_shared, bound_at)
 
+/* Counts the values under `low`, and gives a bit for each from `low` to `high`. */
+GPUOPT_INLINE uint64_t mark_within(const real *values, int64_t count, real low, real high, uint64_t *below) {
+  uint64_t marks = 0, under = 0;
+  for (int64_t i = 0; i < count; i++) {
+    under += values[i] < low;
+    marks |= (uint64_t)((values[i] >= low) & (values[i] <= high)) << i;
+  }
+  *below += under;
+  return marks;
+}
+
 /* The candidates arrive in any order, which does not matter to histograms. */
 GPUOPT_TEAM_INLINE void sift_at(const select_args *args, int64_t team, uint32_t *team_below) {
   const int64_t column = team / args->pieces, begin = team % args->pieces * args->piece;
@@ -105,21 +119,23 @@ GPUOPT_TEAM_INLINE void sift_at(const select_args *args, int64_t team, uint32_t 
   const real low = search->low, high = search->high;
   if (gpuopt_team_member() == 0) *team_below = 0;
   gpuopt_team_sync();
-  uint32_t below = 0, surplus = 0;
-  bool full = false;
-  GPUOPT_TEAM_FOR(i, begin, end) {
-    const real value = values[i];
-    const uint32_t under = value < low;
-    below += under;
-    if (under == (uint32_t)(value <= high)) continue; /* one test, which nearly always goes the same way */
-    surplus += full;
-    if (full) continue;
-    const uint32_t place = gpuopt_teams_add(&search->within, 1);
-    full = place >= args->capacity;
-    if (!full) candidates[place] = value;
+  uint64_t below = 0;
+  uint32_t place = 0, surplus = 0;
+  GPUOPT_TEAM_FOR(group, begin / SIFTED_TOGETHER, gpuopt_pieces(end, SIFTED_TOGETHER)) {
+    const int64_t first = group * SIFTED_TOGETHER;
+    uint64_t marks = end - first >= SIFTED_TOGETHER
+                         ? mark_within(values + first, SIFTED_TOGETHER, low, high, &below)
+                         : mark_within(values + first, end - first, low, high, &below);
+    if (!marks) continue;
+    if (place >= args->capacity)
+      surplus += gpuopt_bit_count(marks);
+    else
+      place = gpuopt_teams_add(&search->within, gpuopt_bit_count(marks));
+    for (; marks && place < args->capacity; marks &= marks - 1)
+      candidates[place++] = values[first + gpuopt_lowest_bit(marks)];
   }
   if (surplus > 0) gpuopt_teams_add(&search->within, surplus);
-  gpuopt_team_add(team_below, below);
+  gpuopt_team_add(team_below, (uint32_t)below);
   gpuopt_team_sync();
   if (gpuopt_team_member() == 0) gpuopt_teams_add(&search->below, *team_below);
 }

@@ -34,6 +34,14 @@ GPUOPT_INLINE uint32_t gpuopt_teams_add(uint32_t *counter, uint32_t amount) {
   return __atomic_fetch_add(counter, amount, __ATOMIC_RELAXED);
 }
 
+/* Announces values that will be needed soon, where the processor cannot guess it. They need not exist. */
+GPUOPT_INLINE void gpuopt_prefetch(const real *values, int count) {
+  for (int i = 0; i < count; i += 64 / sizeof *values) __builtin_prefetch(values + i, 0, 2);
+}
+
+GPUOPT_INLINE uint32_t gpuopt_bit_count(uint64_t bits) { return (uint32_t)__builtin_popcountll(bits); }
+GPUOPT_INLINE int gpuopt_lowest_bit(uint64_t bits) { return __builtin_ctzll(bits); }
+
 #define GPUOPT_DEFINE_TASKS(name, args_type, at)                                                             \
   static void name##_task(int64_t i, const args_type args) { at(&args, i); }                                 \
   static void name(gpuopt_queue *queue, int64_t count, int64_t work, const args_type args) {                 \

@@ -18,6 +18,10 @@ GPUOPT_TEAM_INLINE uint32_t gpuopt_teams_add(uint32_t *counter, uint32_t amount)
   return atomicAdd(counter, amount);
 }
 
+GPUOPT_INLINE void gpuopt_prefetch(const real *, int) {}
+GPUOPT_TEAM_INLINE uint32_t gpuopt_bit_count(uint64_t bits) { return (uint32_t)__popcll(bits); }
+GPUOPT_TEAM_INLINE int gpuopt_lowest_bit(uint64_t bits) { return __ffsll((long long)bits) - 1; }
+
 #define GPUOPT_DEFINE_TASKS(name, args_type, at)                                                             \
   GPUOPT_DEFINE_LOOP(name##_loop, args_type, at)                                                             \
   static void name(gpuopt_queue *queue, int64_t count, int64_t, const args_type args) {                      \
