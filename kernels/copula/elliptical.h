@@ -65,15 +65,15 @@ WIDE_INLINE wide student_point_log_pdf(const gpuopt_correlation *rho, double df,
 WIDE_CALLED pair_values student_evaluate(const gpuopt_pair_form *form, chance u1, chance u2, int wanted) {
   const gpuopt_correlation rho = gpuopt_correlation_of(form->pair.parameters[0]);
   const gpuopt_student *margin = &form->with.student.margin, *conditional = &form->with.student.conditional;
-  const student_score t1 = student_quantile(margin, u1), t2 = student_quantile(margin, u2);
-  const student_point point = student_point_of(form, t1, t2);
+  const student_scores t = student_two_quantiles(margin, u1, margin, u2);
+  const student_point point = student_point_of(form, t.first, t.second);
   const wide inward = elliptical_residual(&rho, point.outer, point.inner);
   const wide log_secant = 0.5 * wide_log1p(inward * inward);
   pair_values values = {(point.base + rho.log_sharpness) - (margin->df + 2) * log_secant, u2, u1};
   if (!(wanted & (GPUOPT_WANT_H1 | GPUOPT_WANT_H2))) return values;
 
   const wide outward = elliptical_residual(&rho, point.inner, point.outer);
-  const wide cosine = 1.0 / wide_sqrt(1.0 + inward * inward), lead = t1.log_secant - t2.log_secant;
+  const wide cosine = 1.0 / wide_sqrt(1.0 + inward * inward), lead = t.first.log_secant - t.second.log_secant;
   if (wanted & GPUOPT_WANT_H1) {
     const student_score given = {wide_select(lead >= 0.0, inward, outward) * cosine,
                                  log_secant - wide_min(wide_of(0), lead)};
@@ -89,8 +89,9 @@ WIDE_CALLED pair_values student_evaluate(const gpuopt_pair_form *form, chance u1
 
 WIDE_CALLED chance student_invert(const gpuopt_pair_form *form, chance u1, chance w) {
   const gpuopt_correlation rho = gpuopt_correlation_of(form->pair.parameters[0]);
-  const student_score first = student_quantile(&form->with.student.margin, u1);
-  const student_score residual = student_quantile(&form->with.student.conditional, w);
+  const student_scores t =
+      student_two_quantiles(&form->with.student.margin, u1, &form->with.student.conditional, w);
+  const student_score first = t.first, residual = t.second;
   const wide second = elliptical_second(&rho, first.sine * wide_exp(-residual.log_secant), residual.sine);
   return student_cdf(&form->with.student.margin,
                      student_score_of(second, first.log_secant + residual.log_secant));

@@ -36,14 +36,18 @@ WIDE_CALLED wide normal_far_quantile(wide depth) {
   return wide_sqrt(square);
 }
 
-/* A rational function of sqrt(-log(tail)), as in Wichura (1988), but in one piece. */
-WIDE_CALLED wide normal_quantile(chance u) {
-  const wide depth = -wide_min(u.low, u.high);
+/* The z >= 0 whose tail is exp(-depth): a rational function of sqrt(depth), as in Wichura (1988), but in one
+ * piece. */
+WIDE_CALLED wide normal_upper_quantile(wide depth) {
   const wide x = wide_sqrt(wide_min(wide_of(NORMAL_FITTED_DEPTH), depth)) - sqrt(WIDE_LN2);
-  wide z = x * WIDE_POLYNOMIAL(normal_quantile_above, x) / WIDE_POLYNOMIAL(normal_quantile_below, x);
+  const wide z = x * WIDE_POLYNOMIAL(normal_quantile_above, x) / WIDE_POLYNOMIAL(normal_quantile_below, x);
   const wide_mask far = depth > NORMAL_FITTED_DEPTH;
-  if (wide_any(far))
-    z = wide_select(far, normal_far_quantile(wide_max(wide_of(NORMAL_FITTED_DEPTH), depth)), z);
+  if (!wide_any(far)) return z;
+  return wide_select(far, normal_far_quantile(wide_max(wide_of(NORMAL_FITTED_DEPTH), depth)), z);
+}
+
+WIDE_INLINE wide normal_quantile(chance u) {
+  const wide z = normal_upper_quantile(-wide_min(u.low, u.high));
   return wide_select(u.low < u.high, -z, z);
 }
 

@@ -78,14 +78,49 @@ WIDE_INLINE student_score student_correct(const gpuopt_student *student, student
   return corrected;
 }
 
+/* One quantile or two. Each is a long chain of operations, so two take their stages in turn and overlap. */
+WIDE_INLINE void student_quantiles(int count, const gpuopt_student *const *students, const chance *u,
+                                   student_score *scores) {
+  wide miss[2], ratio[2];
+  GPUOPT_UNROLL
+  for (int k = 0; k < count; k++) {
+    const wide depth = wide_max(wide_of(0), -WIDE_LN2 - wide_min(u[k].low, u[k].high));
+    const wide guess = student_guess(students[k], depth);
+    scores[k].log_secant = guess * students[k]->inverse_df;
+    miss[k] = depth - guess;
+  }
+  GPUOPT_UNROLL
+  for (int k = 0; k < count; k++) scores[k].sine = wide_sqrt(-wide_expm1(-2.0 * scores[k].log_secant));
+  GPUOPT_UNROLL
+  for (int k = 0; k < count; k++) ratio[k] = student_ratio(students[k], scores[k].sine);
+  GPUOPT_UNROLL
+  for (int k = 0; k < count; k++) miss[k] += wide_log(ratio[k]);
+  GPUOPT_UNROLL
+  for (int k = 0; k < count; k++) {
+    scores[k] = student_correct(students[k], scores[k], ratio[k], miss[k]);
+    scores[k].sine = wide_select(u[k].low < u[k].high, -scores[k].sine, scores[k].sine);
+  }
+}
+
 WIDE_CALLED student_score student_quantile(const gpuopt_student *student, chance u) {
-  const wide depth = wide_max(wide_of(0), -WIDE_LN2 - wide_min(u.low, u.high));
-  const wide guess = student_guess(student, depth), log_secant = guess * student->inverse_df;
-  const student_score rough = {wide_sqrt(-wide_expm1(-2.0 * log_secant)), log_secant};
-  const wide ratio = student_ratio(student, rough.sine);
-  student_score score = student_correct(student, rough, ratio, (depth - guess) + wide_log(ratio));
-  score.sine = wide_select(u.low < u.high, -score.sine, score.sine);
+  student_score score;
+  student_quantiles(1, &student, &u, &score);
   return score;
+}
+
+typedef struct student_scores {
+  student_score first, second;
+} student_scores;
+
+/* Faster than two calls of student_quantile. */
+WIDE_CALLED student_scores student_two_quantiles(const gpuopt_student *first, chance u1,
+                                                 const gpuopt_student *second, chance u2) {
+  const gpuopt_student *const students[] = {first, second};
+  const chance u[] = {u1, u2};
+  student_score scores[2];
+  student_quantiles(2, students, u, scores);
+  const student_scores both = {scores[0], scores[1]};
+  return both;
 }
 
 #endif
