@@ -177,7 +177,7 @@ static gpuopt_status read_numbers(const char *what, const gpuopt_array *data, do
   for (int64_t i = 0; status == GPUOPT_OK && i < data->n_global; i++)
     if (isnan(values[i]))
       return gpuopt_fail(data->object.ctx, GPUOPT_INVALID,
-                         "%s: row %" PRId64 " of column %" PRId64 " is NaN; drop or fill the missing values",
+                         "%s: row %" PRId64 ", column %" PRId64 " is NaN; drop or fill in missing values",
                          what, i % data->shape[0] + 1, i / data->shape[0] + 1);
   return status;
 }

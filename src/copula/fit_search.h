@@ -1,0 +1,40 @@
+/* The search for the parameters of one family, at one rotation, on one edge. */
+#ifndef GPUOPT_COPULA_FIT_SEARCH_H
+#define GPUOPT_COPULA_FIT_SEARCH_H
+
+#include "copula/optimize.h"
+#include "copula/score.h"
+
+typedef struct gpuopt_search {
+  gpuopt_pair pair; /* the best so far */
+  int fixed;        /* the parameters before this one are not searched */
+  gpuopt_climb climb;
+  int seed_count; /* unless 0, the first round picks the best of these as the start */
+  gpuopt_climb_point seeds[GPUOPT_CLIMB_POINTS];
+  double values[GPUOPT_CLIMB_POINTS];
+} gpuopt_search;
+
+/* For Student and the families of one parameter: starts from the pair that has this tau, or comes nearest.
+ * Under itau it keeps the first parameter. */
+void gpuopt_search_from_tau(gpuopt_search *search, gpuopt_family family, int rotation, double tau,
+                            gpuopt_fit_method method);
+
+/* The other families start from the fits of those that they contain, which are their parents. */
+uint32_t gpuopt_search_parents(gpuopt_family family);
+/* A likelihood with several peaks has several searches, each on its own slope. */
+int gpuopt_search_slopes(gpuopt_family family);
+/* `thetas` has, by family, the parents' parameters at this rotation. */
+void gpuopt_search_from_parents(gpuopt_search *search, gpuopt_family family, int rotation, int slope,
+                                const double *thetas);
+
+/* A round: the scorer is flushed between the two. */
+void gpuopt_search_ask(gpuopt_search *search, gpuopt_scorer *scorer, const int columns[2]);
+void gpuopt_search_tell(gpuopt_search *search);
+
+/* A generous estimate of the log-likelihood that the search may yet reach. */
+double gpuopt_search_hope(const gpuopt_search *search);
+
+/* The name of a parameter that stands at the strong end of its range, or NULL. */
+const char *gpuopt_search_limit_reached(const gpuopt_pair *pair);
+
+#endif
