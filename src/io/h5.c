@@ -1,6 +1,9 @@
 #include "io/h5.h"
 
+#include "core/memory.h"
+#include "grid/grid.h"
 #include "io/h5_driver.h"
+#include "io/tiles.h"
 
 #include <string.h>
 
@@ -8,13 +11,25 @@ static bool is_active(const gpuopt_h5 *h5) {
   return gpuopt_file_is_writer(h5->file) && h5->status == GPUOPT_OK;
 }
 
-static herr_t report_cause(unsigned depth, const H5E_error2_t *error, void *user) {
-  const gpuopt_file *file = user;
+gpuopt_h5_silence gpuopt_h5_silence_begin(void) {
+  gpuopt_h5_silence silence = {0};
+  silence.active = H5Eget_auto2(H5E_DEFAULT, &silence.handler, &silence.data) >= 0 &&
+                   H5Eset_auto2(H5E_DEFAULT, NULL, NULL) >= 0;
+  return silence;
+}
+
+void gpuopt_h5_silence_end(gpuopt_h5_silence silence) {
+  if (silence.active) H5Eset_auto2(H5E_DEFAULT, silence.handler, silence.data);
+}
+
+static herr_t report_cause(unsigned depth, const H5E_error2_t *error, void *ctx) {
   if (depth == 0)
-    gpuopt_set_message(file->comm->ctx, "%s: HDF5 cannot write '%s': %s", file->operation, file->path,
+    gpuopt_set_message(ctx, "%s: %s", gpuopt_context_message(ctx),
                        error->desc ? error->desc : error->func_name);
   return 0;
 }
+
+void gpuopt_h5_explain(gpuopt_context *ctx) { H5Ewalk2(H5E_DEFAULT, H5E_WALK_UPWARD, report_cause, ctx); }
 
 /* Passes on the result of an HDF5 call, and keeps the first failure. The next call would erase its cause. */
 static hid_t checked(gpuopt_h5 *h5, hid_t result) {
@@ -23,7 +38,7 @@ static hid_t checked(gpuopt_h5 *h5, hid_t result) {
   if (h5->status != GPUOPT_OK || result >= 0) return result;
   h5->status =
       gpuopt_fail(file->comm->ctx, GPUOPT_IO, "%s: HDF5 cannot write '%s'", file->operation, file->path);
-  H5Ewalk2(H5E_DEFAULT, H5E_WALK_UPWARD, report_cause, file);
+  gpuopt_h5_explain(file->comm->ctx);
   return result;
 }
 
@@ -31,25 +46,31 @@ static void release(gpuopt_h5 *h5, herr_t (*close)(hid_t), hid_t id) {
   if (id >= 0) checked(h5, close(id));
 }
 
-void gpuopt_h5_create(gpuopt_file *file, gpuopt_h5 *h5) {
+static void create(gpuopt_file *file, H5F_libver_t oldest, gpuopt_h5 *h5) {
   *h5 = (gpuopt_h5){
       .file = file, .root = H5I_INVALID_HID, .driver = H5I_INVALID_HID, .link_properties = H5I_INVALID_HID};
   if (!is_active(h5)) return;
-  h5->silenced = H5Eget_auto2(H5E_DEFAULT, &h5->host_handler, &h5->host_handler_data) >= 0 &&
-                 H5Eset_auto2(H5E_DEFAULT, NULL, NULL) >= 0;
+  h5->silence = gpuopt_h5_silence_begin();
   h5->link_properties = checked(h5, H5Pcreate(H5P_LINK_CREATE));
   checked(h5, H5Pset_char_encoding(h5->link_properties, H5T_CSET_UTF8));
-  const hid_t access = checked(h5, H5Pcreate(H5P_FILE_ACCESS));
+  checked(h5, H5Pset_create_intermediate_group(h5->link_properties, true));
+  const hid_t creation = checked(h5, H5Pcreate(H5P_FILE_CREATE)),
+              access = checked(h5, H5Pcreate(H5P_FILE_ACCESS));
+  checked(h5, H5Pset_obj_track_times(creation, false));
+  checked(h5, H5Pset_libver_bounds(access, oldest, H5F_LIBVER_V18));
   h5->driver = checked(h5, gpuopt_h5_driver_attach(access, file, &h5->status));
-  if (is_active(h5)) h5->root = checked(h5, H5Fcreate(file->temporary, H5F_ACC_TRUNC, H5P_DEFAULT, access));
+  if (is_active(h5)) h5->root = checked(h5, H5Fcreate(file->temporary, H5F_ACC_TRUNC, creation, access));
   release(h5, H5Pclose, access);
+  release(h5, H5Pclose, creation);
 }
+
+void gpuopt_h5_create(gpuopt_file *file, gpuopt_h5 *h5) { create(file, H5F_LIBVER_EARLIEST, h5); }
 
 gpuopt_status gpuopt_h5_close(gpuopt_h5 *h5) {
   release(h5, H5Fclose, h5->root);
   release(h5, H5Pclose, h5->link_properties);
   release(h5, H5FDunregister, h5->driver);
-  if (h5->silenced) H5Eset_auto2(H5E_DEFAULT, h5->host_handler, h5->host_handler_data);
+  gpuopt_h5_silence_end(h5->silence);
   return h5->status;
 }
 
@@ -70,6 +91,12 @@ static void set_attribute(gpuopt_h5 *h5, hid_t group, const char *name, hid_t ty
   checked(h5, H5Awrite(attribute, type, values));
   release(h5, H5Aclose, attribute);
   release(h5, H5Sclose, space);
+}
+
+void gpuopt_h5_create_archive(gpuopt_file *file, gpuopt_h5 *h5) {
+  create(file, H5F_LIBVER_V18, h5);
+  if (is_active(h5))
+    set_attribute(h5, h5->root, GPUOPT_H5_FORMAT_NAME, H5T_NATIVE_INT64, 0, &(int64_t){GPUOPT_H5_FORMAT});
 }
 
 static bool is_ascii(const char *text) {
@@ -98,17 +125,21 @@ void gpuopt_h5_set_numbers(gpuopt_h5 *h5, hid_t group, const char *name, int cou
 typedef struct dataset_writer {
   gpuopt_h5 *h5;
   const gpuopt_stream *stream;
+  bool by_index;    /* the dataset's axes are the stream's, not their reverse */
+  void *transposed; /* then room for a piece in HDF5's order, where the last axis runs fastest */
   hid_t type, space, dataset;
 } dataset_writer;
 
-/* The box from point `first` to point `last`, in the dataset's axes. Returns how many those are. */
-static int box_between(const gpuopt_stream *stream, int64_t first, int64_t last, hsize_t *start,
-                       hsize_t *count) {
+/* The box of `points` from point `first`, in the dataset's axes. Returns how many those are. */
+static int box_of(const dataset_writer *writer, int64_t first, int64_t points, hsize_t *start,
+                  hsize_t *count) {
+  const gpuopt_stream *stream = writer->stream;
+  int64_t last = first + points - 1;
   for (int axis = 0; axis < stream->ndim; axis++) {
     const int64_t extent = stream->extents[axis];
-    const int reversed = stream->ndim - 1 - axis;
-    start[reversed] = (hsize_t)(first % extent);
-    count[reversed] = (hsize_t)(last % extent) - start[reversed] + 1;
+    const int place = writer->by_index ? axis : stream->ndim - 1 - axis;
+    start[place] = (hsize_t)(first % extent);
+    count[place] = (hsize_t)(last % extent) - start[place] + 1;
     first /= extent, last /= extent;
   }
   start[stream->ndim] = 0;
@@ -121,13 +152,32 @@ static gpuopt_status write_piece(void *user, const gpuopt_piece *piece) {
   gpuopt_h5 *h5 = writer->h5;
   if (!is_active(h5)) return h5->status;
   hsize_t start[GPUOPT_MAX_NDIM + 1], count[GPUOPT_MAX_NDIM + 1];
-  const int ndim = box_between(writer->stream, piece->first, piece->first + piece->count - 1, start, count);
+  const int ndim = box_of(writer, piece->first, piece->count, start, count);
+  if (writer->by_index) {
+    int64_t extents[GPUOPT_MAX_NDIM + 1];
+    for (int axis = 0; axis < ndim; axis++) extents[axis] = (int64_t)count[axis];
+    gpuopt_reverse_axes(ndim, extents, writer->stream->dtype, piece->values, writer->transposed);
+  }
   const hid_t source = checked(h5, H5Screate_simple(ndim, count, NULL));
-  checked(h5, H5Sselect_hyperslab(writer->space, H5S_SELECT_SET, start, NULL, count, NULL));
+  if (ndim > 0) checked(h5, H5Sselect_hyperslab(writer->space, H5S_SELECT_SET, start, NULL, count, NULL));
   if (is_active(h5))
-    checked(h5, H5Dwrite(writer->dataset, writer->type, source, writer->space, H5P_DEFAULT, piece->values));
+    checked(h5, H5Dwrite(writer->dataset, writer->type, source, writer->space, H5P_DEFAULT,
+                         writer->by_index ? writer->transposed : piece->values));
   release(h5, H5Sclose, source);
   return h5->status;
+}
+
+/* A transposed piece would be scattered all over a contiguous dataset, so each gets a chunk of its own. */
+static void prepare_transposing(dataset_writer *writer, hid_t properties) {
+  const gpuopt_stream *stream = writer->stream;
+  const int64_t points = gpuopt_stream_points(stream),
+                largest = points ? gpuopt_stream_piece_points(stream, 0) : 0;
+  hsize_t start[GPUOPT_MAX_NDIM + 1], chunk[GPUOPT_MAX_NDIM + 1];
+  if (largest < points)
+    checked(writer->h5, H5Pset_chunk(properties, box_of(writer, 0, largest, start, chunk), chunk));
+  writer->transposed =
+      gpuopt_host_allocate(stream->comm->ctx, (size_t)largest, gpuopt_dtype_size(stream->dtype));
+  if (!writer->transposed) writer->h5->status = GPUOPT_MEMORY;
 }
 
 static void create_dataset(dataset_writer *writer, hid_t group, const char *name) {
@@ -135,23 +185,57 @@ static void create_dataset(dataset_writer *writer, hid_t group, const char *name
   const gpuopt_stream *stream = writer->stream;
   hsize_t extents[GPUOPT_MAX_NDIM + 1];
   for (int axis = 0; axis < stream->ndim; axis++)
-    extents[stream->ndim - 1 - axis] = (hsize_t)stream->extents[axis];
+    extents[writer->by_index ? axis : stream->ndim - 1 - axis] = (hsize_t)stream->extents[axis];
   extents[stream->ndim] = (hsize_t)stream->components;
   writer->type = stream->dtype == GPUOPT_F32 ? H5T_NATIVE_FLOAT : H5T_NATIVE_DOUBLE;
   writer->space = checked(h5, H5Screate_simple(stream->ndim + (stream->components > 1), extents, NULL));
   /* Without time stamps, equal data make equal files. */
   const hid_t properties = checked(h5, H5Pcreate(H5P_DATASET_CREATE));
   checked(h5, H5Pset_obj_track_times(properties, false));
+  if (writer->by_index) prepare_transposing(writer, properties);
   writer->dataset = checked(
       h5, H5Dcreate2(group, name, writer->type, writer->space, h5->link_properties, properties, H5P_DEFAULT));
   release(h5, H5Pclose, properties);
 }
 
-void gpuopt_h5_add_dataset(gpuopt_h5 *h5, hid_t group, const char *name, const gpuopt_stream *stream) {
-  dataset_writer writer = {.h5 = h5, .stream = stream, .space = H5I_INVALID_HID, .dataset = H5I_INVALID_HID};
+/* Gives the dataset, for the caller to close. */
+static hid_t write_dataset(gpuopt_h5 *h5, hid_t group, const char *name, const gpuopt_stream *stream,
+                           bool by_index) {
+  dataset_writer writer = {
+      .h5 = h5, .stream = stream, .by_index = by_index, .space = H5I_INVALID_HID, .dataset = H5I_INVALID_HID};
   if (is_active(h5)) create_dataset(&writer, group, name);
   h5->status = gpuopt_comm_agree(h5->file->comm, h5->status);
-  if (h5->status == GPUOPT_OK) h5->status = gpuopt_stream_run(stream, write_piece, &writer);
-  release(h5, H5Dclose, writer.dataset);
+  if (h5->status == GPUOPT_OK && (is_active(h5) || stream->comm->ranks > 1))
+    h5->status = gpuopt_stream_run(stream, write_piece, &writer);
+  gpuopt_host_free(stream->comm->ctx, writer.transposed);
   release(h5, H5Sclose, writer.space);
+  return writer.dataset;
+}
+
+void gpuopt_h5_add_dataset(gpuopt_h5 *h5, hid_t group, const char *name, const gpuopt_stream *stream) {
+  release(h5, H5Dclose, write_dataset(h5, group, name, stream, false));
+}
+
+static void set_labels(gpuopt_h5 *h5, hid_t dataset, const gpuopt_array *array, int axis) {
+  const char *const *labels = gpuopt_array_labels(array, axis);
+  const int64_t count = axis < array->ndim ? array->shape[axis] : 1;
+  if (!labels || count == 0 || !is_active(h5)) return;
+  const hid_t type = checked(h5, H5Tcopy(H5T_C_S1));
+  checked(h5, H5Tset_size(type, H5T_VARIABLE));
+  checked(h5, H5Tset_cset(type, H5T_CSET_UTF8));
+  set_attribute(h5, dataset, gpuopt_h5_labels_name(axis), type, (hsize_t)count, labels);
+  release(h5, H5Tclose, type);
+}
+
+void gpuopt_h5_add_array(gpuopt_h5 *h5, hid_t group, const char *name, const gpuopt_array *array) {
+  const gpuopt_stream stream = gpuopt_stream_by_index(array);
+  const hid_t dataset = write_dataset(h5, group, name, &stream, true);
+  for (int axis = 0; axis < 2; axis++) set_labels(h5, dataset, array, axis);
+  const gpuopt_grid *grid = gpuopt_field_grid(array);
+  if (grid) {
+    gpuopt_h5_set_text(h5, dataset, "location",
+                       gpuopt_field_location(array) == GPUOPT_CELLS ? "cells" : "nodes");
+    gpuopt_h5_set_integers(h5, dataset, "cells", grid->options.dimension, grid->options.cells);
+  }
+  release(h5, H5Dclose, dataset);
 }

@@ -12,18 +12,37 @@
 
 #include <hdf5.h>
 
+/* The host's handler of HDF5 errors, which is set aside while we use HDF5. */
+typedef struct gpuopt_h5_silence {
+  bool active;
+  H5E_auto2_t handler;
+  void *data;
+} gpuopt_h5_silence;
+
+gpuopt_h5_silence gpuopt_h5_silence_begin(void);
+void gpuopt_h5_silence_end(gpuopt_h5_silence silence);
+/* Adds the cause of HDF5's last failure to the context's message. */
+void gpuopt_h5_explain(gpuopt_context *ctx);
+
+/* Files of arrays have their layout's version in this attribute of the root. */
+#define GPUOPT_H5_FORMAT_NAME "gpuopt_format"
+enum { GPUOPT_H5_FORMAT = 1 };
+
+/* The attribute of a dataset that holds the labels of axis 0 or 1. */
+static inline const char *gpuopt_h5_labels_name(int axis) { return axis == 0 ? "index" : "names"; }
+
 typedef struct gpuopt_h5 {
   gpuopt_file *file;
   gpuopt_status status; /* this rank's */
   hid_t root;           /* the group at the top */
   hid_t driver, link_properties;
-  bool silenced;
-  H5E_auto2_t host_handler;
-  void *host_handler_data;
+  gpuopt_h5_silence silence;
 } gpuopt_h5;
 
 /* Always to be followed by gpuopt_h5_close, which reports any failure. *h5 must not move meanwhile. */
 void gpuopt_h5_create(gpuopt_file *file, gpuopt_h5 *h5);
+/* The same for a file of arrays, which states its version, and whose attributes may be of any size. */
+void gpuopt_h5_create_archive(gpuopt_file *file, gpuopt_h5 *h5);
 /* Restores the host's error handler, and gives this rank's status for gpuopt_file_finish. */
 gpuopt_status gpuopt_h5_close(gpuopt_h5 *h5);
 
@@ -39,5 +58,8 @@ void gpuopt_h5_set_numbers(gpuopt_h5 *h5, hid_t group, const char *name, int cou
 
 /* Collective. The dataset has the stream's extents in reverse, then its components if there are several. */
 void gpuopt_h5_add_dataset(gpuopt_h5 *h5, hid_t group, const char *name, const gpuopt_stream *stream);
+/* Collective. The dataset has the array's own shape and indices, its labels, and for a field the attributes
+ * "location" and "cells". A '/' in the name makes groups. */
+void gpuopt_h5_add_array(gpuopt_h5 *h5, hid_t group, const char *name, const gpuopt_array *array);
 
 #endif

@@ -1,12 +1,10 @@
 /* Pictures of a density, as PNG files. */
 #include "core/memory.h"
 #include "grid/grid.h"
-#include "io/file.h"
+#include "io/png_file.h"
 #include "io/render.h"
 
-#include <png.h>
-
-enum { MAX_PIXELS_PER_SIDE = 8192, MAX_CELLS_PER_SIDE = 2048, MAX_CELLS = 1 << 25 };
+enum { MAX_CELLS_PER_SIDE = 2048, MAX_CELLS = 1 << 25 };
 #define RANGE_SLACK 1e-3 /* rounding may take a filtered density a little outside 0 to 1 */
 
 typedef struct picture {
@@ -23,9 +21,9 @@ gpuopt_png_options gpuopt_png_defaults(void) {
 }
 
 static gpuopt_status check_options(gpuopt_context *ctx, const gpuopt_png_options *options) {
-  if (options->width < 1 || options->width > MAX_PIXELS_PER_SIDE)
+  if (options->width < 1 || options->width > GPUOPT_PNG_MAX_SIDE)
     return gpuopt_fail(ctx, GPUOPT_INVALID, "write_png: width is %d; give 1 to %d pixels", options->width,
-                       MAX_PIXELS_PER_SIDE);
+                       GPUOPT_PNG_MAX_SIDE);
   if (!isfinite(options->level))
     return gpuopt_fail(ctx, GPUOPT_INVALID, "write_png: level is %g; give a density, such as 0.5",
                        options->level);
@@ -53,9 +51,9 @@ static gpuopt_status check_density(gpuopt_context *ctx, const gpuopt_array *dens
 /* 2D: true to the grid's aspect, and narrower than asked only if it would be too high. */
 static void plan_map(picture *plan) {
   const double aspect = plan->size[1] / plan->size[0];
-  const double width = fmin(plan->options.width, MAX_PIXELS_PER_SIDE / aspect);
+  const double width = fmin(plan->options.width, GPUOPT_PNG_MAX_SIDE / aspect);
   plan->width = (int)fmax(1, round(width));
-  plan->height = (int)fmin(fmax(1, round(width * aspect)), MAX_PIXELS_PER_SIDE);
+  plan->height = (int)fmin(fmax(1, round(width * aspect)), GPUOPT_PNG_MAX_SIDE);
   plan->cells[0] = (int)fmin((double)plan->stream.extents[0], plan->width);
   plan->cells[1] = (int)fmin((double)plan->stream.extents[1], plan->height);
 }
@@ -118,33 +116,18 @@ static gpuopt_status draw_view(const gpuopt_file *file, const picture *plan, con
   return gpuopt_render(file->comm->ctx, volume, &plan->camera, level, pixels);
 }
 
-static gpuopt_status encode(gpuopt_file *file, png_image *image, const uint8_t *pixels) {
-  gpuopt_context *ctx = file->comm->ctx;
-  png_alloc_size_t nbytes = PNG_IMAGE_PNG_SIZE_MAX(*image);
-  void *encoded = gpuopt_host_allocate(ctx, nbytes, 1);
-  if (!encoded) return GPUOPT_MEMORY;
-  const bool done = png_image_write_to_memory(image, encoded, &nbytes, 0, pixels, 0, NULL);
-  if (done) gpuopt_file_append(file, encoded, nbytes);
-  gpuopt_host_free(ctx, encoded);
-  return done ? GPUOPT_OK
-              : gpuopt_fail(ctx, GPUOPT_IO, "write_png: libpng cannot write '%s': %s", file->path,
-                            image->message);
-}
-
 static gpuopt_status draw_and_encode(gpuopt_file *file, const picture *plan, const gpuopt_volume *volume) {
   const bool flat = plan->stream.ndim == 2;
-  png_image image = {.version = PNG_IMAGE_VERSION,
-                     .width = (png_uint_32)plan->width,
-                     .height = (png_uint_32)plan->height,
-                     .format = flat ? PNG_FORMAT_GRAY : PNG_FORMAT_RGB};
-  uint8_t *pixels = gpuopt_host_allocate(file->comm->ctx, (size_t)image.width * image.height, flat ? 1 : 3);
+  const int channels = flat ? 1 : 3;
+  uint8_t *pixels =
+      gpuopt_host_allocate(file->comm->ctx, (size_t)plan->width * (size_t)plan->height, (size_t)channels);
   if (!pixels) return GPUOPT_MEMORY;
   gpuopt_status status = GPUOPT_OK;
   if (flat)
     draw_map(file, plan, volume, pixels);
   else
     status = draw_view(file, plan, volume, pixels);
-  if (status == GPUOPT_OK) status = encode(file, &image, pixels);
+  if (status == GPUOPT_OK) status = gpuopt_png_encode(file, plan->width, plan->height, channels, pixels);
   gpuopt_host_free(file->comm->ctx, pixels);
   return status;
 }

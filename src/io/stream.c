@@ -7,16 +7,21 @@
 
 enum { PIECE_POINTS = 1 << 17 };
 
-gpuopt_stream gpuopt_stream_of(const gpuopt_array *array) {
+gpuopt_stream gpuopt_stream_by_index(const gpuopt_array *array) {
   gpuopt_stream stream = {.array = array,
-                          .comm = gpuopt_comm_world(array->object.ctx),
+                          .comm = array->layout.comm,
                           .ndim = array->ndim,
                           .components = 1,
                           .dtype = array->dtype};
   memcpy(stream.extents, array->shape, sizeof stream.extents);
+  return stream;
+}
+
+gpuopt_stream gpuopt_stream_of(const gpuopt_array *array) {
+  gpuopt_stream stream = gpuopt_stream_by_index(array);
   const gpuopt_grid *grid = gpuopt_field_grid(array);
+  stream.comm = grid ? grid->comm : gpuopt_comm_world(array->object.ctx);
   if (!grid) return stream;
-  stream.comm = grid->comm;
   stream.ndim = grid->options.dimension;
   stream.components = array->layout.components;
   for (int axis = 0; axis < stream.ndim; axis++)
@@ -30,14 +35,15 @@ int64_t gpuopt_stream_points(const gpuopt_stream *stream) {
   return points;
 }
 
-/* Takes whole the axes that fit in a piece, and as much of the next one as is left and fits. */
-static int64_t piece_points(const gpuopt_stream *stream, int64_t first) {
+/* Takes whole the axes that fit in a piece, and cuts the next one into even parts that fit. */
+int64_t gpuopt_stream_piece_points(const gpuopt_stream *stream, int64_t first) {
   int64_t block = 1;
   for (int axis = 0; axis < stream->ndim; axis++) {
     const int64_t extent = stream->extents[axis], fitting = PIECE_POINTS / block;
     if (extent > fitting) {
-      const int64_t left = extent - first / block % extent;
-      return block * (left < fitting ? left : fitting);
+      const int64_t left = extent - first / block % extent, parts = (extent - 1) / fitting + 1;
+      const int64_t step = (extent - 1) / parts + 1;
+      return block * (left < step ? left : step);
     }
     block *= extent;
   }
@@ -60,7 +66,7 @@ static gpuopt_status pass_pieces(const gpuopt_stream *stream, double *column, vo
   gpuopt_status status = GPUOPT_OK;
   gpuopt_piece piece = {.values = values};
   for (; piece.first < points && status == GPUOPT_OK; piece.first += piece.count) {
-    piece.count = piece_points(stream, piece.first);
+    piece.count = gpuopt_stream_piece_points(stream, piece.first);
     piece.nbytes = (size_t)(piece.count * stream->components) * gpuopt_dtype_size(stream->dtype);
     for (int component = 0; component < held && (consumer || shared) && status == GPUOPT_OK; component++) {
       status = gpuopt_array_read(stream->array, component * points + piece.first, piece.count, column);
@@ -75,7 +81,7 @@ static gpuopt_status pass_pieces(const gpuopt_stream *stream, double *column, vo
 gpuopt_status gpuopt_stream_run(const gpuopt_stream *stream, gpuopt_piece_function *consume, void *user) {
   if (gpuopt_stream_points(stream) == 0) return GPUOPT_OK;
   gpuopt_context *ctx = stream->comm->ctx;
-  const size_t largest = (size_t)piece_points(stream, 0);
+  const size_t largest = (size_t)gpuopt_stream_piece_points(stream, 0);
   const size_t kept = stream->comm->rank == 0 ? largest * (size_t)stream->components : 0;
   double *column = gpuopt_host_allocate(ctx, largest, sizeof *column);
   void *values = column ? gpuopt_host_allocate(ctx, kept, gpuopt_dtype_size(stream->dtype)) : NULL;

@@ -26,7 +26,11 @@ typedef gpuopt_status gpuopt_piece_function(void *user, const gpuopt_piece *piec
 /* A field as its grid's cells or nodes, or a plain array in its own shape, in the array's type. The group is
  * the field's, or all ranks for a plain array. */
 gpuopt_stream gpuopt_stream_of(const gpuopt_array *array);
+/* Any array in its own shape. The group of a plain array is this rank alone. */
+gpuopt_stream gpuopt_stream_by_index(const gpuopt_array *array);
 int64_t gpuopt_stream_points(const gpuopt_stream *stream);
+/* The points in the piece that starts at `first`. None has more than the first. */
+int64_t gpuopt_stream_piece_points(const gpuopt_stream *stream, int64_t first);
 
 /* Collective. Hands the pieces in order to `consume`, on the group's first rank alone. Its first failure ends
  * the call on all ranks. */

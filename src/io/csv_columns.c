@@ -1,0 +1,175 @@
+/* Decides which columns hold the values, and which the row labels. */
+#include "core/memory.h"
+#include "io/csv_table.h"
+
+#include <stdio.h>
+#include <string.h>
+
+/* What a column's first cells hold. */
+typedef struct profile {
+  bool filled;     /* any is not empty */
+  bool labels;     /* any is a date or a word */
+  bool words;      /* any is a label that does not start with a digit */
+  bool quantities; /* any is a number, or looks meant to be one */
+  bool fractions;  /* any of those is more than digits */
+} profile;
+
+static bool is_digit(char c) { return c >= '0' && c <= '9'; }
+static bool is_letter(char c) { return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z'); }
+
+/* Text such as "12 kg", "<0.5" or "EUR 1.50", which must not vanish among the labels; but not "row 12". */
+static bool is_quantity(gpuopt_csv_cell cell) {
+  gpuopt_csv_cell core = cell;
+  while (core.start < core.end && !is_digit(*core.start)) core.start++;
+  while (core.start < core.end && !is_digit(core.end[-1])) core.end--;
+  if (gpuopt_csv_kind_of(core, NULL) != GPUOPT_CSV_NUMBER) return false;
+  const size_t length = (size_t)(core.end - core.start);
+  return !is_letter(*cell.start) || memchr(core.start, '.', length) || memchr(core.start, ',', length);
+}
+
+static void take_profiles(const gpuopt_csv_table *table, profile *profiles) {
+  gpuopt_csv_cursor cursor = table->body;
+  const int64_t rows = table->options.rows > 0 && table->options.rows < GPUOPT_CSV_SAMPLE
+                           ? table->options.rows
+                           : GPUOPT_CSV_SAMPLE;
+  for (int row = 0; row < rows && gpuopt_csv_next_row(&cursor); row++) {
+    for (int64_t column = 0; !cursor.row_ended; column++) {
+      const gpuopt_csv_cell cell = gpuopt_csv_next_cell(&cursor);
+      if (column >= table->width || profiles[column].fractions) continue;
+      profile *seen = &profiles[column];
+      const gpuopt_csv_kind kind = gpuopt_csv_kind_of(cell, table->options.na);
+      seen->filled = seen->filled || kind != GPUOPT_CSV_EMPTY;
+      if (kind == GPUOPT_CSV_NUMBER || (kind == GPUOPT_CSV_TEXT && is_quantity(cell))) {
+        seen->quantities = true;
+        seen->fractions = cell.start + strspn(cell.start, "0123456789") != cell.end;
+      } else if (kind == GPUOPT_CSV_TEXT) {
+        seen->labels = true;
+        seen->words = seen->words || !is_digit(*cell.start);
+      }
+    }
+  }
+}
+
+static gpuopt_status read_names(gpuopt_csv_table *table) {
+  if (!table->header.next) return GPUOPT_OK;
+  const size_t width = (size_t)table->width, length = (size_t)(table->body.next - table->header.next);
+  table->names = gpuopt_host_allocate(table->ctx, width * sizeof *table->names + length + width, 1);
+  if (!table->names) return GPUOPT_MEMORY;
+  char *text = (char *)(table->names + width);
+  gpuopt_csv_cursor cursor = table->header;
+  for (size_t column = 0; column < width; column++) {
+    const gpuopt_csv_cell cell = gpuopt_csv_next_cell(&cursor);
+    table->names[column] = text;
+    table->roles[column] = cell.start == cell.end ? GPUOPT_CSV_SPACER : GPUOPT_CSV_IGNORED;
+    text = gpuopt_csv_decode(cell, true, text);
+  }
+  return GPUOPT_OK;
+}
+
+static gpuopt_status refuse_name(const gpuopt_csv_table *table, const char *name) {
+  if (!table->names)
+    return gpuopt_csv_fail(table, table->body.line,
+                           "there is no header to find '%s' in; give the column's number, or header = true",
+                           name);
+  char list[400] = "";
+  size_t length = 0;
+  for (int64_t column = 0; column < table->width && length < sizeof list - 64; column++) {
+    const char *known = table->names[column];
+    const gpuopt_csv_excerpt shown =
+        gpuopt_csv_excerpt_of((gpuopt_csv_cell){known, known + strlen(known), false});
+    length += (size_t)snprintf(list + length, sizeof list - length, "%s'%s'", column ? ", " : "", shown.text);
+  }
+  return gpuopt_csv_fail(table, table->header.line, "no column is named '%s'; choose from %s%s", name, list,
+                         length < sizeof list - 64 ? "" : " ...");
+}
+
+static gpuopt_status find_column(const gpuopt_csv_table *table, gpuopt_csv_column wanted, int64_t *column) {
+  *column = wanted.name ? -1 : wanted.position;
+  if (!wanted.name && (wanted.position < 0 || wanted.position >= table->width))
+    return gpuopt_fail(table->ctx, GPUOPT_INVALID,
+                       "read_csv: '%s' has no column %.0f; choose from its %" PRId64, table->path,
+                       (double)wanted.position + 1, table->width);
+  for (int64_t i = 0; wanted.name && table->names && i < table->width; i++) {
+    if (strcmp(table->names[i], wanted.name) != 0) continue;
+    if (*column >= 0)
+      return gpuopt_csv_fail(table, table->header.line,
+                             "columns %" PRId64 " and %" PRId64
+                             " are both named '%s'; give the column's number",
+                             *column + 1, i + 1, wanted.name);
+    *column = i;
+  }
+  return *column >= 0 ? GPUOPT_OK : refuse_name(table, wanted.name);
+}
+
+/* Whether the header says that the first column labels the rows: pandas and R leave it unnamed, and dates may
+ * be written as 20240131. */
+static bool is_headed_as_index(const gpuopt_csv_table *table, int64_t column, const profile *seen) {
+  static const char *const dates[] = {"date", "datum", NULL};
+  if (!table->names) return false;
+  const char *name = table->names[column];
+  return table->roles[column] == GPUOPT_CSV_SPACER ||
+         (!seen->fractions && seen->quantities &&
+          gpuopt_csv_is_among((gpuopt_csv_cell){name, name + strlen(name), false}, dates));
+}
+
+/* The first column if it holds labels, or else the first one of dates. */
+static void guess_index(gpuopt_csv_table *table, const profile *profiles) {
+  bool is_first = true;
+  for (int64_t column = 0; column < table->width && table->index < 0; column++) {
+    const profile *seen = &profiles[column];
+    if (table->roles[column] == GPUOPT_CSV_SPACER && !seen->filled) continue;
+    if (table->roles[column] != GPUOPT_CSV_VALUES && table->width > 1) {
+      const bool headed = is_first && is_headed_as_index(table, column, seen);
+      if (headed || (seen->labels && !seen->quantities && (is_first || !seen->words))) {
+        table->index = column;
+        table->index_guessed = !headed && table->options.column_count == 0;
+      }
+    }
+    is_first = false;
+  }
+}
+
+static void choose_the_rest(gpuopt_csv_table *table, const profile *profiles) {
+  bool started = false;
+  for (int64_t column = 0; column < table->width; column++) {
+    started = started || profiles[column].filled;
+    const bool unnamed = table->names ? table->roles[column] == GPUOPT_CSV_SPACER : !started;
+    if (column == table->index)
+      table->roles[column] = GPUOPT_CSV_IGNORED;
+    else
+      table->roles[column] = unnamed && !profiles[column].filled ? GPUOPT_CSV_SPACER : GPUOPT_CSV_VALUES;
+    if (table->roles[column] == GPUOPT_CSV_VALUES) table->chosen[table->count++] = column;
+  }
+}
+
+static gpuopt_status assign_roles(gpuopt_csv_table *table, profile *profiles) {
+  const gpuopt_csv_options *options = &table->options;
+  for (int64_t column = 0; column < table->width; column++)
+    table->roles[column] = table->header.next ? GPUOPT_CSV_IGNORED : GPUOPT_CSV_SPACER;
+  gpuopt_status status = read_names(table);
+  for (; table->count < options->column_count && status == GPUOPT_OK; table->count++) {
+    status = find_column(table, options->columns[table->count], &table->chosen[table->count]);
+    if (status == GPUOPT_OK) table->roles[table->chosen[table->count]] = GPUOPT_CSV_VALUES;
+  }
+  if (status == GPUOPT_OK && options->index) status = find_column(table, *options->index, &table->index);
+  if (status != GPUOPT_OK) return status;
+  take_profiles(table, profiles);
+  if (!options->index && !options->no_index) guess_index(table, profiles);
+  if (options->column_count == 0) choose_the_rest(table, profiles);
+  for (int64_t column = 0; column < table->width && options->column_count > 0; column++)
+    if (table->roles[column] == GPUOPT_CSV_SPACER) table->roles[column] = GPUOPT_CSV_IGNORED;
+  return GPUOPT_OK;
+}
+
+gpuopt_status gpuopt_csv_choose_columns(gpuopt_csv_table *table) {
+  gpuopt_context *ctx = table->ctx;
+  const size_t width = (size_t)table->width, asked = (size_t)table->options.column_count;
+  table->index = -1;
+  table->roles = gpuopt_host_allocate(ctx, width, sizeof *table->roles);
+  table->chosen =
+      table->roles ? gpuopt_host_allocate(ctx, asked ? asked : width, sizeof *table->chosen) : NULL;
+  profile *profiles = table->chosen ? gpuopt_host_allocate(ctx, width, sizeof *profiles) : NULL;
+  const gpuopt_status status = profiles ? assign_roles(table, profiles) : GPUOPT_MEMORY;
+  gpuopt_host_free(ctx, profiles);
+  return status;
+}

@@ -1,0 +1,170 @@
+-- runs: cpu:1,3 cuda:1
+-- CSV as people save it. tests/output compares the numbers with Python's.
+local gpuopt, t = require "gpuopt", require "harness"
+local read_csv, write_csv = gpuopt.io.read_csv, gpuopt.io.write_csv
+
+local function read(text, options)
+  if gpuopt.rank == 0 then t.write_file("table.csv", text) end
+  return read_csv("table.csv", options)
+end
+
+local function refuses(pattern, text, options) t.fails("invalid", pattern, read, text, options) end
+
+local function written(...)
+  write_csv("table.csv", ...)
+  return gpuopt.comm:broadcast(gpuopt.rank == 0 and t.read_file "table.csv" or "", 0)
+end
+
+local function utf16(text, order)
+  local units = {}
+  for _, code in utf8.codes("\u{FEFF}" .. text) do units[#units + 1] = string.pack(order .. "I2", code) end
+  return table.concat(units)
+end
+
+local clean, values, names = "a,b€\n1.5,-2\n1234.25,0.004\n", {{1.5, -2}, {1234.25, 0.004}}, {"a", "b€"}
+
+t.case("the same table in many forms", function()
+  for form, text in pairs {
+    clean = clean,
+    ["byte order mark"] = "\u{FEFF}" .. clean,
+    CRLF = clean:gsub("\n", "\r\n"),
+    CR = clean:gsub("\n", "\r"),
+    ["CR CR LF"] = clean:gsub("\n", "\r\r\n"),
+    ["no last line end"] = clean:sub(1, -2),
+    ["UTF-16 LE with tabs"] = utf16(clean:gsub(",", "\t"), "<"),
+    ["UTF-16 BE"] = utf16(clean, ">"),
+    ["Windows-1252"] = clean:gsub("€", "\x80"),
+    semicolons = clean:gsub(",", ";"),
+    bars = clean:gsub(",", " | "),
+    spaces = "  a   b€\n 1.5  -2 \n1234.25\t0.004\n",
+    ["decimal commas"] = "a;b€\n1,5;-2\n1.234,25;0,004\n",
+    ["quoted decimal commas"] = 'a,b€\n"1,5",-2\n"1234,25","0,004"\n',
+    thousands = 'a,b€\n1.5,-2\n"1,234.25",4E-3\n',
+    ["French thousands"] = "a;b€\n1,5;\u{2212}2\n1\u{202F}234,25;0,004\n",
+    ["percent and currency"] = "a;b€\n$1.50;(2.00)\n1'234.25 €;0.4%\n",
+    ["declared separator"] = "sep=;\n" .. clean:gsub(",", ";"),
+    quotes = clean:gsub("[^,\n]+", '"%0"'),
+    padding = clean:gsub(",", " , "),
+    title = "Returns\n" .. clean,
+    ["padded titles"] = '"Returns, daily",\nin 2024,\n,\n' .. clean,
+    ["wide title"] = "Returns, daily\n\n" .. clean,
+    ["title with another separator"] = "Returns, 2023, 2024\na;b€\n1,5;-2\n1234,25;0,004\n",
+    ["blank rows"] = "\n\na,b€\n\n1.5,-2\n , \n1234.25,0.004\n,\n\n",
+    ["trailing separators"] = clean:gsub("\n", ",,\n"),
+    ["leading separators"] = clean:gsub("[^\n]+", ",%0"),
+    ["NumPy's header"] = "# made today\n# " .. clean,
+    footnote = clean .. "\nSource: the exchange\n",
+  } do
+    local data = read(text)
+    t.equal({data:totable(), data.names, data.index}, {values, names}, form)
+  end
+end)
+
+t.case("no header, one column, no rows", function()
+  local data = read "1,2\n3,4\n"
+  t.equal({data:totable(), data.names}, {{{1, 2}, {3, 4}}})
+  t.equal(read "close price\n1.234\n2.345\n", {{1.234}, {2.345}})
+  t.equal(read("a;b\n").shape, {0, 2})
+  t.equal(read "inf,-Infinity\n", {{math.huge, -math.huge}})
+end)
+
+t.case("row labels", function()
+  for text, index in pairs {
+    ["date,a\n2024-01-31,1\n2024-02-01,2\n"] = {"2024-01-31", "2024-02-01"},
+    ["Datum;a\n31.01.2024;1\n01.02.2024;2\n"] = {"31.01.2024", "01.02.2024"},
+    ["a,when\n1,31 Jan 2024\n2,1 Feb 2024\n"] = {"31 Jan 2024", "1 Feb 2024"},
+    ["Date,a\n20240131,1\n20240201,2\n"] = {"20240131", "20240201"},
+    [",a\n0,1\n1,2\n"] = {"0", "1"},
+    ['"","a"\n"x ""1""",1\n"two\nlines",2\n'] = {'x "1"', "two\nlines"},
+  } do
+    local data = read(text)
+    t.equal({data:totable(), data.names, data.index}, {{{1}, {2}}, {"a"}, index}, text)
+  end
+  t.equal(read("2024-01-31,1\n2024-02-01,2\n").index, {"2024-01-31", "2024-02-01"})
+  t.equal(read(",0,1\n0,5,6\n").names, {"0", "1"})
+  t.equal(read(",a\n0,1\n", {index = false}), {{0, 1}})
+end)
+
+t.case("chosen columns", function()
+  local text = "id,kind,a,b,a\n7,x,1,2,5\n8,y,3,4,6\n"
+  local data = read(text, {columns = {"b", 3}, index = "id"})
+  t.equal({data:totable(), data.names, data.index}, {{{2, 1}, {4, 3}}, {"b", "a"}, {"7", "8"}})
+  refuses("line 2: 'x' in column 2 %('kind'%) is not a number.*`columns`", text)
+  refuses("no column is named 'B'; choose from 'id', 'kind'", text, {columns = {"B"}})
+  refuses("columns 3 and 5 are both named 'a'", text, {columns = {"a"}})
+  refuses("no column 6", text, {index = 6})
+  refuses("no header to find 'a'", "1,2\n", {columns = {"a"}})
+end)
+
+t.case("missing values", function()
+  local text = "date,a,b\nMon,NA,1\nTue,2,3\nWed,4,\nThu,#N/A,-\n"
+  refuses("line 2: the value in column 2 %('a'%) is missing.*\"drop\"", text)
+  local dropped, kept = read(text, {missing = "drop"}), read(text, {missing = "nan"})
+  t.equal({dropped:totable(), dropped.index}, {{{2, 3}}, {"Tue"}})
+  t.equal(gpuopt.map(function(x) return x ~= x and 0 or x end, kept), {{0, 1}, {2, 3}, {4, 0}, {0, 0}})
+  t.equal(read(text, {missing = "drop", columns = {"b"}}), {{1}, {3}})
+  t.equal(read("a,b\n-999,1\n2,k.A.\n3,4\n", {missing = "drop", na = {"-999", "k.A."}}), {{3, 4}})
+  t.equal(read('a\n1\n""\n2\n', {missing = "nan"}).shape, {3, 1})
+end)
+
+t.case("what could be read two ways needs an option", function()
+  refuses("line 2: '1.234' may be .*decimal =", "a;b\n1.234;5\n")
+  t.equal(read("a;b\n1.234;5\n", {decimal = ","}), {{1234, 5}})
+  t.equal(read("a;b\n1.234;5\n", {decimal = "."}), {{1.234, 5}})
+  refuses("line 2: '1,234' may be", 'a,b\n"1,234",5\n')
+  refuses("line 1: 'x' fills 1 .*skip = 1.*decimal", "x\n1,5\n2,5\n")
+  t.equal(read("x\n1,5\n2,5\n", {decimal = ","}), {{1.5}, {2.5}})
+  t.equal(read("x\n1,5\n2,5\n", {skip = 1}), {{1, 5}, {2, 5}})
+  for _, header in ipairs {"0,1", "2023,2024", "a,7", '"3","7"'} do
+    refuses("line 1: .* may be names or values", header .. "\n0.5,2\n")
+    t.equal(read(header .. "\n0.5,2\n", {header = true}), {{0.5, 2}})
+  end
+  refuses("may be names or values", "date,1,5\n2024-01-31,3,4\n")
+  t.equal(read("0,1\n0.5,2\n", {header = false}), {{0, 1}, {0.5, 2}})
+  refuses("line 4: the row 'Total' .*rows = 2", "day,a\nMon,1\nTue,2\nTotal,3\n")
+  t.equal(read("day,a\nMon,1\nTue,2\nTotal,3\n", {rows = 2}), {{1}, {2}})
+end)
+
+t.case("faults name their line", function()
+  refuses("line 4: the row has 1 of the table's 2 cells", "a,b\r\n1,2\r\n\r\n3\r\n", {missing = "nan"})
+  refuses("line 3: the row has 3 cells", "a,b\n1,2\n3,4,5\n6,7\n")
+  refuses("line 3: '2.5' .* mark ',' of line 2", "a;b\n1,5;2\n2.5;3\n")
+  refuses("line 3: a quote is opened", 'a,b\nx,1\n"y,2\nz,3\n')
+  refuses("line 3: a quote is opened", 'a,b\nx,1\n"y,2\n"z,3\n')
+  refuses("line 2: 'kg'", "a,b\nkg,m\n1,2\n")
+  refuses("line 2: '12 kg'", "a,b\n12 kg,1\n13 kg,2\n")
+  refuses("line 302: .* has the number '5'", "a,b\n" .. ("void,1\n"):rep(300) .. "5,2\n")
+  for _, cell in ipairs {"1e999", "0x10", "1.2.3", "1e", "--1", "1 2", "12,34,5", "(1", ("1"):rep(401)} do
+    refuses("line 3: .* is not a number", "a;b\n1;2\n3;" .. cell .. "\n")
+  end
+  refuses("is empty", "\n\n")
+  t.fails("io", "'absent.csv': No such file", read_csv, "absent.csv")
+  t.fails("io", "Is a directory", read_csv, ".")
+  t.fails("io", "workbook", read, "PK\3\4\20\0")
+  t.fails("io", "not UTF%-16 text at byte 3", read, "\xFF\xFE\0\xD8a\0")
+end)
+
+t.case("what is written", function()
+  t.equal(written {{0, 1}, {0.1, -1e-7}, {0 / 0, 1 / 0}}, "0.0,1.0\n0.1,-1.0e-7\nNaN,Inf\n")
+  local data = gpuopt.array({{1, 2}}, {names = {"=SUM(A1)", "a;@b"}, index = {"-x"}})
+  t.equal(written(data, {index = "date"}), "date,\"'=SUM(A1)\",\"a;'@b\"\n'-x,1.0,2.0\n")
+  write_csv("field.csv", gpuopt.grid {cells = {2, 3}}:field {1, 2, 3, 4, 5, 6})
+  t.equal(read_csv "field.csv", {{1, 3, 5}, {2, 4, 6}})
+  t.fails("invalid", "3%-dimensional", write_csv, "table.csv", gpuopt.zeros {2, 2, 2})
+  t.fails("io", "create its folder", write_csv, "absent/table.csv", data)
+end)
+
+t.case("any names and labels read back", function()
+  local texts = {"", " ", "'", "=1+1", "'=1", "''+1", " -1", "\t@x", "\r=1", "＝1", "2024", "0", "NA", "'NA",
+    "a,b", 'a"b', '"', "a\r\nb", "a;=b", "a;'=b", "# a", "#", "sep=;", "Total", "date", "\u{FEFF}a", "'s", "1,5"}
+  for _, text in ipairs(texts) do
+    for _, index in ipairs {false, {text, text}} do
+      for _, rows in ipairs {{{0}, {1}}, {{0, 0.125}, {1, 2.125}}} do
+        local labels = {text, #rows[1] > 1 and text or nil}
+        write_csv("table.csv", gpuopt.array(rows, {names = labels, index = index or nil}))
+        local data = read_csv "table.csv"
+        t.equal({data:totable(), data.names, data.index or false}, {rows, labels, index}, text)
+      end
+    end
+  end
+end)
