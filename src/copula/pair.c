@@ -14,9 +14,9 @@ enum { COLUMN_1, COLUMN_2, OUT_1, OUT_2, VALUE_COUNT };
 static gpuopt_status plan_pair(const gpuopt_copula *model, gpuopt_copula_function function, const char *what,
                                gpuopt_plan *plan) {
   (void)what;
-  gpuopt_draft_step draft[5] = {
-      gpuopt_draft_read(0, COLUMN_1),
-      gpuopt_draft_read(1, COLUMN_2),
+  gpuopt_step_draft draft[5] = {
+      gpuopt_step_read(0, COLUMN_1),
+      gpuopt_step_read(1, COLUMN_2),
       {{GPUOPT_STEP_CONDITION, 0, {COLUMN_1, COLUMN_2}, {OUT_1, OUT_2}}, gpuopt_copula_pair(model), false}};
   gpuopt_step *step = &draft[2].step;
   int count = 3;
@@ -24,26 +24,26 @@ static gpuopt_status plan_pair(const gpuopt_copula *model, gpuopt_copula_functio
   case GPUOPT_COPULA_LOG_PDF:
   case GPUOPT_COPULA_PDF:
     step->kind = GPUOPT_STEP_DENSITY;
-    draft[count++] = gpuopt_draft_end(function);
+    draft[count++] = gpuopt_step_end(function);
     break;
   case GPUOPT_COPULA_CDF: step->kind = GPUOPT_STEP_CDF; break;
-  case GPUOPT_COPULA_HFUNC1: draft[count++] = gpuopt_draft_write(0, OUT_2); break;
-  case GPUOPT_COPULA_HFUNC2: draft[count++] = gpuopt_draft_write(0, OUT_1); break;
+  case GPUOPT_COPULA_HFUNC1: draft[count++] = gpuopt_step_write(0, OUT_2); break;
+  case GPUOPT_COPULA_HFUNC2: draft[count++] = gpuopt_step_write(0, OUT_1); break;
   case GPUOPT_COPULA_HINV1:
     step->kind = GPUOPT_STEP_INVERT;
-    draft[count++] = gpuopt_draft_write(0, OUT_2);
+    draft[count++] = gpuopt_step_write(0, OUT_2);
     break;
   case GPUOPT_COPULA_HINV2:
     *step = (gpuopt_step){GPUOPT_STEP_INVERT, 0, {COLUMN_2, COLUMN_1}, {OUT_2, OUT_1}};
     draft[2].swapped = true;
-    draft[count++] = gpuopt_draft_write(0, OUT_1);
+    draft[count++] = gpuopt_step_write(0, OUT_1);
     break;
   default: /* the Rosenblatt transform, its inverse and samples, with the second variable given the first */
     if (function != GPUOPT_COPULA_ROSENBLATT) step->kind = GPUOPT_STEP_INVERT;
-    draft[count++] = gpuopt_draft_write(0, COLUMN_1);
-    draft[count++] = gpuopt_draft_write(1, OUT_2);
+    draft[count++] = gpuopt_step_write(0, COLUMN_1);
+    draft[count++] = gpuopt_step_write(1, OUT_2);
   }
-  return gpuopt_draft_plan(model->object.ctx, draft, count, VALUE_COUNT, plan);
+  return gpuopt_steps_plan(model->object.ctx, draft, count, VALUE_COUNT, plan);
 }
 
 gpuopt_pair gpuopt_pair_trimmed(const gpuopt_pair *pair) {

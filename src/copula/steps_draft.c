@@ -32,7 +32,7 @@ static bool is_needed(const gpuopt_step *step) {
 }
 
 /* Moves the steps that are needed to the end of the draft, and gives the first of them. */
-static int assign_places(gpuopt_draft_step *draft, int count, places *all) {
+static int assign_places(gpuopt_step_draft *draft, int count, places *all) {
   int first = count;
   for (int i = count - 1; i >= 0; i--) {
     gpuopt_step *step = &draft[i].step;
@@ -44,7 +44,7 @@ static int assign_places(gpuopt_draft_step *draft, int count, places *all) {
   return first;
 }
 
-static double step_nanoseconds(const gpuopt_draft_step *draft) {
+static double step_nanoseconds(const gpuopt_step_draft *draft) {
   if (!draft->pair) return 10;
   const gpuopt_family family = draft->pair->family;
   const double evaluation = family == GPUOPT_FAMILY_STUDENT ? 150 : family >= GPUOPT_FAMILY_BB1 ? 60 : 35;
@@ -55,7 +55,7 @@ static double step_nanoseconds(const gpuopt_draft_step *draft) {
 
 static gpuopt_chunk_kernel *steps_kernel(const gpuopt_kernels *kernels) { return kernels->vine->run_steps; }
 
-static gpuopt_status pack(gpuopt_context *ctx, const gpuopt_draft_step *draft, int count, gpuopt_plan *plan) {
+static gpuopt_status pack(gpuopt_context *ctx, const gpuopt_step_draft *draft, int count, gpuopt_plan *plan) {
   _Static_assert(sizeof(gpuopt_step) % _Alignof(gpuopt_pair_form) == 0, "forms follow steps");
   size_t pair_count = 0;
   for (int i = 0; i < count; i++) pair_count += draft[i].pair != NULL;
@@ -79,7 +79,7 @@ static gpuopt_status pack(gpuopt_context *ctx, const gpuopt_draft_step *draft, i
   return GPUOPT_OK;
 }
 
-gpuopt_status gpuopt_draft_plan(gpuopt_context *ctx, gpuopt_draft_step *draft, int count, int value_count,
+gpuopt_status gpuopt_steps_plan(gpuopt_context *ctx, gpuopt_step_draft *draft, int count, int value_count,
                                 gpuopt_plan *plan) {
   int *lists = gpuopt_host_allocate(ctx, value_count, 2 * sizeof *lists);
   if (!lists) return GPUOPT_MEMORY;

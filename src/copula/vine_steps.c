@@ -5,14 +5,14 @@
 
 typedef struct vine_draft {
   const gpuopt_vine *vine;
-  gpuopt_draft_step *steps;
+  gpuopt_step_draft *steps;
   int count;
   /* For each of the vine's values, the one that a step has set to it, or GPUOPT_NOWHERE. An independence edge
    * takes no step: its values are its arguments. */
   int *equals;
 } vine_draft;
 
-static void add(vine_draft *draft, gpuopt_draft_step step) {
+static void add(vine_draft *draft, gpuopt_step_draft step) {
   draft->steps[draft->count++] = step;
   for (int side = 0; side < 2; side++)
     if (step.step.out[side] != GPUOPT_NOWHERE) draft->equals[step.step.out[side]] = step.step.out[side];
@@ -20,13 +20,13 @@ static void add(vine_draft *draft, gpuopt_draft_step step) {
 
 /* A variable is read when it is first needed, so that it takes a place no longer than it must. */
 static int obtain(vine_draft *draft, int value) {
-  if (draft->equals[value] == GPUOPT_NOWHERE) add(draft, gpuopt_draft_read(value, value));
+  if (draft->equals[value] == GPUOPT_NOWHERE) add(draft, gpuopt_step_read(value, value));
   return draft->equals[value];
 }
 
 static void add_evaluation(vine_draft *draft, int edge, gpuopt_step_kind kind) {
   const gpuopt_vine *vine = draft->vine;
-  gpuopt_draft_step step = {.step.kind = kind, .pair = &vine->edges[edge].pair};
+  gpuopt_step_draft step = {.step.kind = kind, .pair = &vine->edges[edge].pair};
   for (int side = 0; side < 2; side++) {
     step.step.in[side] = obtain(draft, vine->arguments[edge][side]);
     step.step.out[side] = gpuopt_vine_value(vine, edge, side);
@@ -44,7 +44,7 @@ static void add_inversion(vine_draft *draft, int edge, int side) {
                             .out = {gpuopt_vine_value(vine, edge, 1 - side), vine->arguments[edge][side]}};
   for (int i = 0; i < 2; i++) draft->equals[step.out[i]] = step.in[i];
   if (vine->edges[edge].pair.family != GPUOPT_FAMILY_INDEPENDENCE)
-    add(draft, (gpuopt_draft_step){step, &vine->edges[edge].pair, .swapped = side == 0});
+    add(draft, (gpuopt_step_draft){step, &vine->edges[edge].pair, .swapped = side == 0});
 }
 
 static int side_of_column(const gpuopt_vine *vine, int edge, int column) {
@@ -62,26 +62,26 @@ static int top_of_column(const gpuopt_vine *vine, int column) {
 /* Tree by tree, which keeps at most two values for each variable at a time. */
 static void draft_density(vine_draft *draft, gpuopt_copula_function function) {
   for (int edge = 0; edge < draft->vine->edge_count; edge++) add_evaluation(draft, edge, GPUOPT_STEP_DENSITY);
-  add(draft, gpuopt_draft_end(function));
+  add(draft, gpuopt_step_end(function));
 }
 
 static void draft_rosenblatt(vine_draft *draft) {
   const gpuopt_vine *vine = draft->vine;
   for (int edge = 0; edge < vine->edge_count; edge++) add_evaluation(draft, edge, GPUOPT_STEP_CONDITION);
   for (int column = 0; column < vine->model.dimension; column++)
-    add(draft, gpuopt_draft_write(vine->order[column], obtain(draft, top_of_column(vine, column))));
+    add(draft, gpuopt_step_write(vine->order[column], obtain(draft, top_of_column(vine, column))));
 }
 
 static void draft_inverse_rosenblatt(vine_draft *draft) {
   const gpuopt_vine *vine = draft->vine;
   for (int column = vine->model.dimension - 1; column >= 0; column--) {
     const int variable = vine->order[column];
-    add(draft, gpuopt_draft_read(variable, top_of_column(vine, column)));
+    add(draft, gpuopt_step_read(variable, top_of_column(vine, column)));
     for (int tree = gpuopt_vine_column_height(vine, column) - 1; tree >= 0; tree--) {
       const int edge = gpuopt_vine_edge_at(vine, tree, column);
       add_inversion(draft, edge, side_of_column(vine, edge, column));
     }
-    add(draft, gpuopt_draft_write(variable, draft->equals[variable]));
+    add(draft, gpuopt_step_write(variable, draft->equals[variable]));
   }
 }
 
@@ -110,7 +110,7 @@ gpuopt_status gpuopt_vine_plan(const gpuopt_copula *model, gpuopt_copula_functio
       draft_rosenblatt(&draft);
     else
       draft_inverse_rosenblatt(&draft);
-    status = gpuopt_draft_plan(ctx, draft.steps, draft.count, value_count, plan);
+    status = gpuopt_steps_plan(ctx, draft.steps, draft.count, value_count, plan);
   }
   gpuopt_host_free(ctx, draft.equals);
   gpuopt_host_free(ctx, draft.steps);
