@@ -22,39 +22,36 @@ static gpuopt_status plan_multivariate(const gpuopt_copula *model, gpuopt_copula
                                      plan);
 }
 
-static gpuopt_status check_kind(gpuopt_context *ctx, const char *what, const gpuopt_multivariate *given) {
-  if (given->family < GPUOPT_FAMILY_GAUSSIAN || given->family > GPUOPT_FAMILY_FRANK) {
-    const char *name = gpuopt_family_name(given->family);
-    return gpuopt_fail(ctx, GPUOPT_INVALID,
-                       "%s: the family is %s; use gaussian, student, clayton, gumbel or frank, or a vine",
-                       what, name ? name : "unknown");
-  }
-  if (given->dimension < 2 || given->dimension > GPUOPT_COPULA_MAX_DIMENSION)
-    return gpuopt_fail(ctx, GPUOPT_INVALID, "%s: the dimension is %d; it must be from 2 to %d", what,
-                       given->dimension, GPUOPT_COPULA_MAX_DIMENSION);
-  return GPUOPT_OK;
+gpuopt_status gpuopt_multivariate_check_family(gpuopt_context *ctx, const char *what, gpuopt_family family) {
+  if (family >= GPUOPT_FAMILY_GAUSSIAN && family <= GPUOPT_FAMILY_FRANK) return GPUOPT_OK;
+  const char *name = gpuopt_family_name(family);
+  return gpuopt_fail(ctx, GPUOPT_INVALID,
+                     "%s: the family is %s; use gaussian, student, clayton, gumbel or frank, or a vine", what,
+                     name ? name : "unknown");
+}
+
+int gpuopt_multivariate_parameter_count(const gpuopt_multivariate *description) {
+  if (!gpuopt_family_is_elliptical(description->family)) return 1;
+  return (int)GPUOPT_TRIANGLE(description->dimension - 1) + (description->family == GPUOPT_FAMILY_STUDENT);
 }
 
 static gpuopt_status take_theta(const char *what, const gpuopt_multivariate *given,
                                 multivariate_model *self) {
-  const double least = gpuopt_least_theta(given->family, given->dimension);
-  if (!(given->theta >= least && given->theta <= GPUOPT_MULTIVARIATE_MOST_THETA))
-    return gpuopt_fail(self->base.object.ctx, GPUOPT_INVALID,
-                       "%s: theta is %.15g; %s in %d dimensions needs it from %g to %g", what, given->theta,
-                       gpuopt_family_name(given->family), given->dimension, least,
-                       GPUOPT_MULTIVARIATE_MOST_THETA);
+  gpuopt_context *ctx = self->base.object.ctx;
   self->description.theta = given->theta;
-  self->base.parameter_count = 1;
-  return GPUOPT_OK;
+  if (given->family == GPUOPT_FAMILY_FRANK && given->theta < 0 && given->dimension > 2)
+    return gpuopt_fail(ctx, GPUOPT_INVALID,
+                       "%s: theta is %g; frank has negative dependence only in 2 dimensions, not in %d", what,
+                       given->theta, given->dimension);
+  return gpuopt_pair_check(ctx, what, &(gpuopt_pair){given->family, 0, {given->theta}});
 }
 
 static gpuopt_status take_correlation(const char *what, const gpuopt_multivariate *given,
                                       multivariate_model *self) {
   gpuopt_context *ctx = self->base.object.ctx;
   const bool student = given->family == GPUOPT_FAMILY_STUDENT;
-  if (student && !(given->df >= GPUOPT_MULTIVARIATE_LEAST_DF && given->df <= GPUOPT_MULTIVARIATE_MOST_DF))
-    return gpuopt_fail(ctx, GPUOPT_INVALID, "%s: df is %.15g; student needs it from %g to %g", what,
-                       given->df, GPUOPT_MULTIVARIATE_LEAST_DF, GPUOPT_MULTIVARIATE_MOST_DF);
+  const gpuopt_status status = gpuopt_pair_check(ctx, what, &(gpuopt_pair){given->family, 0, {0, given->df}});
+  if (status != GPUOPT_OK) return status;
   if (!given->correlation)
     return gpuopt_fail(ctx, GPUOPT_INVALID, "%s: there is no correlation matrix; %s needs one", what,
                        gpuopt_family_name(given->family));
@@ -64,7 +61,6 @@ static gpuopt_status take_correlation(const char *what, const gpuopt_multivariat
   self->factor = self->numbers + d * d;
   self->description.correlation = self->numbers;
   self->description.df = student ? given->df : 0;
-  self->base.parameter_count = (int)GPUOPT_TRIANGLE(d - 1) + student;
   return gpuopt_correlation_check(ctx, what, given->dimension, given->correlation, self->numbers,
                                   self->factor);
 }
@@ -73,12 +69,17 @@ gpuopt_status gpuopt_multivariate_new(gpuopt_context *ctx, const char *what,
                                       const gpuopt_multivariate *description, const char *exec,
                                       gpuopt_copula **model) {
   *model = NULL;
-  gpuopt_status status = check_kind(ctx, what, description);
+  gpuopt_status status = gpuopt_multivariate_check_family(ctx, what, description->family);
+  if (status == GPUOPT_OK &&
+      (description->dimension < 2 || description->dimension > GPUOPT_COPULA_MAX_DIMENSION))
+    status = gpuopt_fail(ctx, GPUOPT_INVALID, "%s: the dimension is %d; it must be from 2 to %d", what,
+                         description->dimension, GPUOPT_COPULA_MAX_DIMENSION);
   if (status == GPUOPT_OK)
     status = gpuopt_model_new(ctx, what, GPUOPT_COPULA_MULTIVARIATE, description->dimension, exec,
                               sizeof(multivariate_model), model);
   if (status != GPUOPT_OK) return status;
   multivariate_model *self = (multivariate_model *)*model;
+  self->base.parameter_count = gpuopt_multivariate_parameter_count(description);
   self->base.plan = plan_multivariate;
   self->base.destroy = destroy_multivariate;
   self->description =
