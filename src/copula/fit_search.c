@@ -28,6 +28,9 @@ static const poles poles_of[GPUOPT_FAMILY_COUNT][GPUOPT_MAX_PAIR_PARAMETERS] = {
 
 /* Student's degrees of freedom at the start. */
 #define FIRST_DF 10.0
+/* See seed_tawn. The first is also where vinecopulib stops. */
+#define MODERATE_PSI 0.3
+#define DECISIVE_GAIN 12.0
 /* A hope is the likelihood so far, and this many times what the model promises within the radius, and the
  * margin. */
 #define HOPE_FACTOR 2.0
@@ -59,10 +62,11 @@ static gpuopt_pair pair_at(const gpuopt_search *search, gpuopt_climb_point point
     const gpuopt_parameter_facts *facts = facts_of(pair.family, search->fixed + i);
     const poles ends = poles_of[pair.family][search->fixed + i];
     const double ratio = copysign(exp(point.at[i]), ends.far - ends.near);
-    double value = (ends.near + ratio * ends.far) / (1 + ratio);
-    if (point.at[i] < search->climb.least.at[i] + 1e-9) value = facts->fit_least;
-    if (point.at[i] > search->climb.most.at[i] - 1e-9) value = facts->fit_most;
-    pair.parameters[search->fixed + i] = value;
+    const double value = (ends.near + ratio * ends.far) / (1 + ratio),
+                 rounding = 1e-12 * fmax(1, fabs(value));
+    pair.parameters[search->fixed + i] = value < facts->fit_least + rounding  ? facts->fit_least
+                                         : value > facts->fit_most - rounding ? facts->fit_most
+                                                                              : value;
   }
   return pair;
 }
@@ -71,6 +75,7 @@ static void prepare(gpuopt_search *search, gpuopt_family family, int rotation, i
   *search =
       (gpuopt_search){.pair = {.family = family, .rotation = rotation},
                       .fixed = fixed,
+                      .least_loglik = -INFINITY,
                       .climb = {.size = gpuopt_family_parameter_count(family) - fixed, .value = -INFINITY}};
   for (int i = 0; i < search->climb.size; i++) {
     search->climb.least.at[i] = coordinate_of(family, fixed + i, -INFINITY);
@@ -101,7 +106,9 @@ uint32_t gpuopt_search_parents(gpuopt_family family) {
 }
 
 int gpuopt_search_slopes(gpuopt_family family) {
-  return family == GPUOPT_FAMILY_TAWN ? 3 : family == GPUOPT_FAMILY_BB8 ? 2 : 1;
+  return family == GPUOPT_FAMILY_TAWN                                 ? 4
+         : family == GPUOPT_FAMILY_BB7 || family == GPUOPT_FAMILY_BB8 ? 2
+                                                                      : 1;
 }
 
 static void add_seed(gpuopt_search *search, double first, double second, double third) {
@@ -123,23 +130,44 @@ static void seed_bb8(gpuopt_search *search, int slope, double joe, double frank)
   }
 }
 
+/* BB7 is Joe's at a delta of 0, and Clayton's at a theta of 1, where strong dependence has a peak of its own.
+ */
+static void seed_bb7(gpuopt_search *search, int slope, double joe, double clayton) {
+  if (slope == 0) {
+    add_seed(search, joe, 0, 0);
+    add_seed(search, 1, clayton, 0);
+  }
+  if (slope == (clayton > 2 ? 1 : 0)) add_seed(search, pow(joe, 0.75), 0.75 * clayton, 0);
+  if (slope == 1 && clayton > 2) add_seed(search, joe, 1.2 * clayton, 0);
+}
+
 /* With roughly the tau of the Gumbel pair, which is Tawn's with both psi at 1. */
-static void seed_tawn(gpuopt_search *search, int slope, double gumbel) {
-  static const double even[][2] = {{0.7, 0.7}, {0.35, 0.35}, {0.1, 0.1}};
-  static const double uneven[][2] = {{1, 0.6}, {1, 0.25}, {1, 0.08}, {0.3, 0.08}};
+static void add_tawn_seed(gpuopt_search *search, double psi1, double psi2, double gumbel) {
   const double tau = fmax(1 - 1 / gumbel, 0.01);
+  add_seed(search, psi1, psi2, 1 / (1 - fmin(tau / sqrt(psi1 * psi2), fmax(tau, 0.6))));
+}
+
+/* With a small psi and a great theta, Tawn's density is a thin ridge, which can be laid through a few points
+ * of any sample. So three searches keep to moderate psi, and the fourth must gain more than chance gives. */
+static void seed_tawn(gpuopt_search *search, int slope, double gumbel, double loglik) {
+  static const double small[][2] = {{1, 0.15}, {0.15, 1}, {0.4, 0.1}, {0.1, 0.4}, {0.15, 0.15}};
+  if (slope == 3) {
+    search->least_loglik = loglik + DECISIVE_GAIN;
+    for (int i = 0; i < 5; i++) add_tawn_seed(search, small[i][0], small[i][1], gumbel);
+    return;
+  }
+  for (int i = 0; i < 2; i++) search->climb.least.at[i] = coordinate_of(GPUOPT_FAMILY_TAWN, i, MODERATE_PSI);
   if (slope == 0) add_seed(search, 1, 1, gumbel);
-  for (int i = 0; i < (slope == 0 ? 3 : 4); i++) {
-    const double *psi = slope == 0 ? even[i] : uneven[i];
-    const double theta = 1 / (1 - fmin(tau / sqrt(psi[0] * psi[1]), fmax(tau, 0.6)));
-    add_seed(search, psi[slope == 2], psi[slope != 2], theta);
+  for (int i = 0; i < 2; i++) {
+    const double psi = i == 0 ? 0.65 : 0.35;
+    add_tawn_seed(search, slope == 1 ? 1 : psi, slope == 2 ? 1 : psi, gumbel);
   }
 }
 
-void gpuopt_search_from_parents(gpuopt_search *search, gpuopt_family family, int rotation, int slope,
-                                const double *thetas) {
-  const double clayton = thetas[GPUOPT_FAMILY_CLAYTON], gumbel = thetas[GPUOPT_FAMILY_GUMBEL];
-  const double joe = thetas[GPUOPT_FAMILY_JOE];
+bool gpuopt_search_from_parents(gpuopt_search *search, gpuopt_family family, int rotation, int slope,
+                                const gpuopt_parents *parents) {
+  const double clayton = parents->thetas[GPUOPT_FAMILY_CLAYTON], joe = parents->thetas[GPUOPT_FAMILY_JOE];
+  const double gumbel = parents->thetas[GPUOPT_FAMILY_GUMBEL];
   prepare(search, family, rotation, 0);
   if (family == GPUOPT_FAMILY_BB1) {
     add_seed(search, 0, gumbel, 0);
@@ -149,14 +177,13 @@ void gpuopt_search_from_parents(gpuopt_search *search, gpuopt_family family, int
     add_seed(search, 1, gumbel, 0);
     add_seed(search, joe, 1, 0);
   } else if (family == GPUOPT_FAMILY_BB7) {
-    add_seed(search, joe, 0, 0);
-    add_seed(search, 1, clayton, 0);
-    add_seed(search, pow(joe, 0.75), 0.75 * clayton, 0);
+    seed_bb7(search, slope, joe, clayton);
   } else if (family == GPUOPT_FAMILY_BB8) {
-    seed_bb8(search, slope, joe, thetas[GPUOPT_FAMILY_FRANK]);
+    seed_bb8(search, slope, joe, parents->thetas[GPUOPT_FAMILY_FRANK]);
   } else {
-    seed_tawn(search, slope, gumbel);
+    seed_tawn(search, slope, gumbel, parents->loglik);
   }
+  return search->seed_count > 0;
 }
 
 void gpuopt_search_ask(gpuopt_search *search, gpuopt_scorer *scorer, const int columns[2]) {

@@ -9,7 +9,8 @@ typedef struct gpuopt_search {
   gpuopt_pair pair; /* the best so far */
   int fixed;        /* the parameters before this one are not searched */
   gpuopt_climb climb;
-  int seed_count; /* unless 0, the first round picks the best of these as the start */
+  double least_loglik; /* below this, its result does not count */
+  int seed_count;      /* unless 0, the first round picks the best of these as the start */
   gpuopt_climb_point seeds[GPUOPT_CLIMB_POINTS];
   double values[GPUOPT_CLIMB_POINTS];
 } gpuopt_search;
@@ -23,9 +24,16 @@ void gpuopt_search_from_tau(gpuopt_search *search, gpuopt_family family, int rot
 uint32_t gpuopt_search_parents(gpuopt_family family);
 /* A likelihood with several peaks has several searches, each on its own slope. */
 int gpuopt_search_slopes(gpuopt_family family);
-/* `thetas` has, by family, the parents' parameters at this rotation. */
-void gpuopt_search_from_parents(gpuopt_search *search, gpuopt_family family, int rotation, int slope,
-                                const double *thetas);
+
+/* What the parents came to at one rotation. */
+typedef struct gpuopt_parents {
+  double thetas[GPUOPT_FAMILY_TAWN + 1]; /* by family */
+  double loglik;                         /* the best of those that rotate */
+} gpuopt_parents;
+
+/* False if these data have no such slope. */
+bool gpuopt_search_from_parents(gpuopt_search *search, gpuopt_family family, int rotation, int slope,
+                                const gpuopt_parents *parents);
 
 /* A round: the scorer is flushed between the two. */
 void gpuopt_search_ask(gpuopt_search *search, gpuopt_scorer *scorer, const int columns[2]);

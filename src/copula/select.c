@@ -46,10 +46,10 @@ static bool is_candidate(const rules *by, gpuopt_family family) {
   return by->options->families & GPUOPT_FAMILY_BIT(family);
 }
 
-/* Infinite for a family that is no candidate. */
-static double criterion_of(const rules *by, gpuopt_family family, double loglik) {
-  if (!is_candidate(by, family)) return INFINITY;
-  return gpuopt_pair_criterion(by->options, by->rows, by->tree, family, loglik);
+/* Were the search to reach this log-likelihood. Infinite if that would not count. */
+static double criterion_of(const rules *by, const gpuopt_search *search, double loglik) {
+  if (!is_candidate(by, search->pair.family) || loglik < search->least_loglik) return INFINITY;
+  return gpuopt_pair_criterion(by->options, by->rows, by->tree, search->pair.family, loglik);
 }
 
 static int rotations_of(gpuopt_family family) { return gpuopt_family_facts_of(family)->rotates ? 4 : 1; }
@@ -72,19 +72,20 @@ static void start_from_tau(const rules *by, contest *entry) {
 }
 
 static void start_from_parents(contest *entry, gpuopt_family family, int rotation) {
-  double thetas[GPUOPT_FAMILY_COUNT] = {0}, loglik = 0;
+  gpuopt_parents parents = {0};
   for (int i = 0; i < entry->count; i++) {
     const gpuopt_pair *pair = &entry->searches[i].pair;
     const bool turned = rotations_of(pair->family) > 1;
     if (!(gpuopt_search_parents(family) & GPUOPT_FAMILY_BIT(pair->family)) ||
         (turned && pair->rotation != rotation))
       continue;
-    thetas[pair->family] = pair->parameters[0];
-    if (turned) loglik = fmax(loglik, entry->searches[i].climb.value);
+    parents.thetas[pair->family] = pair->parameters[0];
+    if (turned) parents.loglik = fmax(parents.loglik, entry->searches[i].climb.value);
   }
-  if (is_contrary(family, rotation, entry->edge->tau) && loglik < CONTRARY_LOGLIK) return;
+  if (is_contrary(family, rotation, entry->edge->tau) && parents.loglik < CONTRARY_LOGLIK) return;
   for (int slope = 0; slope < gpuopt_search_slopes(family); slope++)
-    gpuopt_search_from_parents(&entry->searches[entry->count++], family, rotation, slope, thetas);
+    if (gpuopt_search_from_parents(&entry->searches[entry->count], family, rotation, slope, &parents))
+      entry->count++;
 }
 
 static bool is_parent(const rules *by, const gpuopt_search *search) {
@@ -102,10 +103,12 @@ static void start_children(const rules *by, contest *entry) {
 
 /* Gives the edge the best pair so far, and returns its criterion. */
 static double crown(const rules *by, const contest *entry) {
-  double least = criterion_of(by, GPUOPT_FAMILY_INDEPENDENCE, 0);
+  double least = is_candidate(by, GPUOPT_FAMILY_INDEPENDENCE)
+                     ? gpuopt_pair_criterion(by->options, by->rows, by->tree, GPUOPT_FAMILY_INDEPENDENCE, 0)
+                     : INFINITY;
   for (int i = 0; i < entry->count; i++) {
     const gpuopt_search *search = &entry->searches[i];
-    const double value = criterion_of(by, search->pair.family, search->climb.value);
+    const double value = criterion_of(by, search, search->climb.value);
     if (!(value < least - TIE)) continue;
     least = value;
     entry->edge->pair = search->pair;
@@ -121,7 +124,7 @@ static void judge_round(const rules *by, contest *entry) {
   for (int i = 0; i < entry->count; i++) {
     gpuopt_search *search = &entry->searches[i];
     if (!search->climb.done && !is_parent(by, search))
-      search->climb.done = criterion_of(by, search->pair.family, gpuopt_search_hope(search)) > least;
+      search->climb.done = criterion_of(by, search, gpuopt_search_hope(search)) > least;
   }
   if (!entry->parents_fitted) start_children(by, entry);
 }
