@@ -30,27 +30,32 @@ static gpuopt_status check_continuous(gpuopt_json types, int count) {
   return status;
 }
 
-static gpuopt_status read_family(gpuopt_json value, gpuopt_family *family) {
+static gpuopt_status read_family(gpuopt_json value, gpuopt_family least, gpuopt_family most,
+                                 gpuopt_family *family) {
   const char *text = json_is_string(value.json) ? json_string_value(value.json) : "";
-  for (int i = 0; i < GPUOPT_FAMILY_COUNT; i++) {
-    *family = (gpuopt_family)i;
-    const gpuopt_family_facts *facts = gpuopt_family_facts_of(*family);
-    if (strcmp(text, facts->title) == 0 || strcmp(text, facts->name) == 0) return GPUOPT_OK;
-  }
+  for (*family = least; *family <= most; ++*family)
+    if (strcasecmp(text, gpuopt_family_facts_of(*family)->title) == 0) return GPUOPT_OK;
   if (strcasecmp(text, "TLL") == 0)
     return gpuopt_json_fail(
         value, GPUOPT_INVALID,
         " is \"TLL\", the nonparametric family; fit the model with parametric families only");
-  gpuopt_json_expect(value,
-                     "Independence, Gaussian, Student, Clayton, Gumbel, Frank, Joe, BB1, BB6, BB7, BB8 "
-                     "or Tawn");
+  char choices[256] = "";
+  for (gpuopt_family choice = least; choice <= most; choice++)
+    snprintf(choices + strlen(choices), sizeof choices - strlen(choices), "%s%s",
+             choice == least  ? ""
+             : choice == most ? " or "
+                              : ", ",
+             gpuopt_family_facts_of(choice)->title);
+  gpuopt_json_expect(value, choices);
   return GPUOPT_INVALID;
 }
 
 static gpuopt_status read_pair(gpuopt_json object, gpuopt_pair *pair) {
   const gpuopt_json parameters = gpuopt_json_member(&object, "par");
   gpuopt_status status = gpuopt_json_object(object);
-  if (status == GPUOPT_OK) status = read_family(gpuopt_json_member(&object, "fam"), &pair->family);
+  if (status == GPUOPT_OK)
+    status = read_family(gpuopt_json_member(&object, "fam"), GPUOPT_FAMILY_INDEPENDENCE, GPUOPT_FAMILY_TAWN,
+                         &pair->family);
   if (status == GPUOPT_OK) status = check_continuous(gpuopt_json_member(&object, "vt"), 2);
   if (status == GPUOPT_OK)
     status = gpuopt_json_whole(gpuopt_json_member(&object, "rot"), 0, 270, &pair->rotation);
@@ -227,7 +232,8 @@ static gpuopt_status load_multivariate(gpuopt_json file, const char *exec, fit_r
                                        gpuopt_copula **model) {
   gpuopt_multivariate given = {0};
   double *correlation = NULL;
-  gpuopt_status status = read_family(gpuopt_json_member(&file, "multivariate"), &given.family);
+  gpuopt_status status = read_family(gpuopt_json_member(&file, "multivariate"), GPUOPT_FAMILY_GAUSSIAN,
+                                     GPUOPT_FAMILY_FRANK, &given.family);
   const bool elliptical = given.family == GPUOPT_FAMILY_GAUSSIAN || given.family == GPUOPT_FAMILY_STUDENT;
   if (status == GPUOPT_OK)
     status = gpuopt_json_whole(gpuopt_json_member(&file, "dimension"), 1, MOST, &given.dimension);

@@ -44,12 +44,13 @@ static int assign_places(gpuopt_step_draft *draft, int count, places *all) {
   return first;
 }
 
+/* As measured with AVX2. */
 static double step_nanoseconds(const gpuopt_step_draft *draft) {
-  if (!draft->pair) return 10;
+  if (!draft->pair) return 15;
   const gpuopt_family family = draft->pair->family;
-  const double evaluation = family == GPUOPT_FAMILY_STUDENT ? 150 : family >= GPUOPT_FAMILY_BB1 ? 60 : 35;
-  if (draft->step.kind == GPUOPT_STEP_CDF && family <= GPUOPT_FAMILY_STUDENT) return 50 * evaluation;
-  if (draft->step.kind == GPUOPT_STEP_INVERT) return (family >= GPUOPT_FAMILY_JOE ? 5 : 2) * evaluation;
+  const double evaluation = family == GPUOPT_FAMILY_STUDENT ? 90 : family >= GPUOPT_FAMILY_BB1 ? 75 : 50;
+  if (draft->step.kind == GPUOPT_STEP_CDF && family <= GPUOPT_FAMILY_STUDENT) return 25 * evaluation;
+  if (draft->step.kind == GPUOPT_STEP_INVERT) return (family >= GPUOPT_FAMILY_JOE ? 2.5 : 1.5) * evaluation;
   return evaluation;
 }
 

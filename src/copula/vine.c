@@ -59,11 +59,12 @@ static gpuopt_status store_edges(gpuopt_vine *vine, const gpuopt_vine_edge *edge
   gpuopt_context *ctx = vine->model.object.ctx;
   const int count = vine->edge_count;
   vine->edges = gpuopt_host_allocate(ctx, count, sizeof *vine->edges);
-  if (vine->edges) vine->logliks = gpuopt_host_allocate(ctx, count, sizeof *vine->logliks);
-  if (vine->logliks) vine->arguments = gpuopt_host_allocate(ctx, count, sizeof *vine->arguments);
-  if (vine->arguments) vine->matrix = gpuopt_host_allocate(ctx, count, sizeof *vine->matrix);
-  if (vine->matrix) vine->order = gpuopt_host_allocate(ctx, vine->model.dimension, sizeof *vine->order);
-  if (!vine->order) return GPUOPT_MEMORY;
+  vine->logliks = gpuopt_host_allocate(ctx, count, sizeof *vine->logliks);
+  vine->arguments = gpuopt_host_allocate(ctx, count, sizeof *vine->arguments);
+  vine->matrix = gpuopt_host_allocate(ctx, count, sizeof *vine->matrix);
+  vine->order = gpuopt_host_allocate(ctx, vine->model.dimension, sizeof *vine->order);
+  if (!vine->edges || !vine->logliks || !vine->arguments || !vine->matrix || !vine->order)
+    return GPUOPT_MEMORY;
 
   int stored[GPUOPT_COPULA_MAX_DIMENSION] = {0};
   for (int i = 0; i < count; i++) {
