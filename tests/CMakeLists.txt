@@ -45,3 +45,4 @@ target_compile_definitions(test_multivariate PRIVATE GPUOPT_COPULA_FILES="${CMAK
 
 include(lua/tests.cmake)
 include(output/tests.cmake)
+include(copula/tests.cmake)
