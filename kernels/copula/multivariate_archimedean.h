@@ -123,20 +123,37 @@ WIDE_INLINE wide log_frailty(const gpuopt_multivariate_plan *plan, wide first, w
   return wide_select(log_ratio > -CHANCE_NEGLIGIBLE, log_ratio, wide_log(whole));
 }
 
-/* Marshall and Olkin (1988). Clayton's gamma frailty would take a rejection, and a negative theta has none,
- * but both have cheap conditional quantiles. */
-WIDE_INLINE void archimedean_sample_at(const gpuopt_chunk *chunk, int64_t row, wide_slots slots) {
+/* Clayton's gamma frailty would take a rejection. Its conditional quantiles are as cheap, since log(1 + t)
+ * grows by independent exponential steps. */
+WIDE_INLINE void clayton_sample(const gpuopt_chunk *chunk, int64_t row) {
   const gpuopt_multivariate_plan *plan = plan_of(chunk);
-  if (plan->family == GPUOPT_FAMILY_INDEPENDENCE || plan->family == GPUOPT_FAMILY_CLAYTON ||
-      plan->reflected) {
-    archimedean_inverse_at(chunk, row, slots);
-    return;
+  wide log_unit = wide_of(0);
+  for (int j = 0; j < plan->dimension; j++) {
+    const wide step = wide_log(rows_uniform(chunk, row, j)) * (-plan->theta / (1 + j * plan->theta));
+    write_value(chunk, row, j, generator_value(plan, log_unit + log_expm1(step)));
+    log_unit += step;
   }
+}
+
+/* Marshall and Olkin (1988). */
+WIDE_INLINE void frailty_sample(const gpuopt_chunk *chunk, int64_t row) {
+  const gpuopt_multivariate_plan *plan = plan_of(chunk);
   const wide log_v = log_frailty(plan, rows_uniform(chunk, row, plan->dimension),
                                  rows_uniform(chunk, row, plan->dimension + 1));
   for (int j = 0; j < plan->dimension; j++)
     write_value(chunk, row, j,
                 generator_value(plan, wide_log(-wide_log(rows_uniform(chunk, row, j))) - log_v));
+}
+
+/* Independence needs no frailty, and negative dependence has none. */
+WIDE_INLINE void archimedean_sample_at(const gpuopt_chunk *chunk, int64_t row, wide_slots slots) {
+  const gpuopt_multivariate_plan *plan = plan_of(chunk);
+  if (plan->family == GPUOPT_FAMILY_INDEPENDENCE || plan->reflected)
+    archimedean_inverse_at(chunk, row, slots);
+  else if (plan->family == GPUOPT_FAMILY_CLAYTON)
+    clayton_sample(chunk, row);
+  else
+    frailty_sample(chunk, row);
 }
 
 #endif

@@ -67,7 +67,7 @@ static gpuopt_status invert_tau(gpuopt_context *ctx, const double *taus, gpuopt_
   double tau = 0;
   for (int i = 0; i < d; i++)
     for (int j = 0; j < i; j++) tau += taus[i * d + j];
-  tau /= (double)GPUOPT_TRIANGLE(d - 1);
+  tau /= 0.5 * d * (d - 1);
   model->theta = gpuopt_independent_theta(model->family);
   if (tau == 0 || (tau < 0 && gpuopt_least_theta(model) >= 0)) return GPUOPT_OK;
   gpuopt_pair pair = {model->family, 0, {copysign(gpuopt_most_theta(model), tau)}};

@@ -61,7 +61,8 @@ static gpuopt_status advance(climb *self, double *length, double *gain) {
   gpuopt_estimate *estimate = self->estimate;
   const int d = estimate->model.dimension;
   bool blocked = false;
-  for (int halving = 0; halving < MOST_HALVINGS; halving++, *length /= 2) {
+  for (int halving = 0; halving < MOST_HALVINGS; halving++) {
+    if (halving > 0) *length /= 2;
     for (int64_t k = 0; k < self->size; k++) self->trial[k] = self->correlation[k] + *length * self->step[k];
     if (gpuopt_correlation_factor(d, self->trial, self->factor) < d) {
       blocked = true;

@@ -13,7 +13,8 @@ static int64_t stride_of(int64_t rows) {
 /* Pieces of rows that fit a cache, unless their parts would take more than 32 MB. The shape alone decides, so
  * every device and thread count adds in the same order. */
 static int64_t pieces_of(int64_t rows, int64_t dimension) {
-  return (int64_t)fmax(1, fmin((double)rows / 512, 0x1p19 / (double)GPUOPT_TRIANGLE(dimension)));
+  const int64_t pairs = GPUOPT_TRIANGLE(dimension);
+  return (int64_t)fmax(1, fmin((double)rows / 512, 0x1p19 / (double)pairs));
 }
 
 static int64_t parts_of(int64_t rows, int64_t dimension) {

@@ -237,13 +237,21 @@ START_TEST(offsets_continue_one_stream_on_any_device) {
   gpuopt_copula_release(model);
 }
 
+enum { LATTICE_SIZE = 6 * 6 * 6 };
+
+/* All triples of the levels. Later columns repeat the first three. */
+static gpuopt_array *make_lattice(const double levels[6], int dimension) {
+  double values[9 * LATTICE_SIZE];
+  for (int k = 0; k < dimension * LATTICE_SIZE; k++)
+    values[k] = levels[k / (int[]){1, 6, 36}[k / LATTICE_SIZE % 3] % 6];
+  return make_array(GPUOPT_F64, LATTICE_SIZE, dimension, values);
+}
+
 START_TEST(corners_give_numbers) {
   const double levels[] = {0, 1e-200, 1e-12, 0.5, 1 - 1e-16, 1};
-  enum { N = 216 };
+  enum { N = LATTICE_SIZE };
   const int d = sampled[_i].dimension;
-  double values[9 * N];
-  for (int k = 0; k < d * N; k++) values[k] = levels[k % N / (int[]){1, 6, 36}[k / N % 3] % 6];
-  gpuopt_array *points = make_array(GPUOPT_F64, N, d, values);
+  gpuopt_array *points = make_lattice(levels, d);
   gpuopt_copula *model = make_multivariate(sampled[_i]);
   double *results = evaluate_values(model, GPUOPT_COPULA_LOG_PDF, points);
   for (int i = 0; i < N; i++) expect_near("log_pdf", i, results[i], 0, 1e9);
@@ -253,6 +261,30 @@ START_TEST(corners_give_numbers) {
     for (int k = 0; k < d * N; k++) expect_near("transform", k, results[k], 0.5, 0.5);
     free(results);
   }
+  gpuopt_copula_release(model);
+  gpuopt_array_release(points);
+}
+
+/* A row counts until one of its variables is too near 0 or 1 for a double to say where. At theta 1e4, the
+ * rounding of log u alone leaves errors of 1e-9. */
+START_TEST(the_inverse_holds_far_in_the_tails) {
+  const double levels[] = {1e-250, 1e-30, 1e-6, 0.2, 0.7, 0.999};
+  enum { N = LATTICE_SIZE };
+  const int d = sampled[_i].dimension;
+  gpuopt_array *points = make_lattice(levels, d);
+  gpuopt_copula *model = make_multivariate(sampled[_i]);
+  double *given = read_values(points),
+         *values = evaluate_values(model, GPUOPT_COPULA_INVERSE_ROSENBLATT, points);
+  EXPECT_OK(gpuopt_array_write(points, 0, (int64_t)N * d, values));
+  double *back = evaluate_values(model, GPUOPT_COPULA_ROSENBLATT, points);
+  int compared = 0;
+  for (int i = 0; i < N; i++)
+    for (int k = i; k < N * d && values[k] > 1e-299 && values[k] < 1 - 1e-6; k += N, compared++)
+      expect_near("round trip", k, back[k], given[k], 1e-7 * given[k]);
+  ck_assert_int_gt(compared, 3 * N / 2);
+  free(back);
+  free(values);
+  free(given);
   gpuopt_copula_release(model);
   gpuopt_array_release(points);
 }
@@ -344,6 +376,7 @@ void add_tests(TCase *tests) {
   tcase_add_loop_test(tests, samples_follow_their_model, 0, COUNT(sampled));
   tcase_add_loop_test(tests, offsets_continue_one_stream_on_any_device, 0, COUNT(sampled));
   tcase_add_loop_test(tests, corners_give_numbers, 0, COUNT(sampled));
+  tcase_add_loop_test(tests, the_inverse_holds_far_in_the_tails, 0, COUNT(sampled));
   tcase_add_test(tests, bad_parameters_are_refused);
   tcase_add_test(tests, bad_correlations_are_refused);
   tcase_add_test(tests, a_printed_correlation_is_made_exact);
