@@ -44,11 +44,12 @@ WIDE_INLINE span rise_end(rise_search search, span linear) {
   return span_select(linear.code > RISE_LINEAR, span_of(search.t), linear);
 }
 
-/* A rise that is exponential in a large t is known better as what the other terms leave of the target. */
-WIDE_INLINE span rise_refined(rise_root root, span target, wide others, double weight) {
-  const wide left = target.code - others;
+/* Where the rise is exponential in a large t, it is known better as what the other terms leave of the target.
+ * Its term's slope is at most `steepest`. */
+WIDE_INLINE span rise_refined(rise_root root, span target, wide others, double weight, double steepest) {
+  const wide left = target.code - others, slope = wide_min(wide_of(steepest), left);
   const wide_mask better =
-      (root.t.code > 8.0) & (left * wide_min(wide_of(1e10), root.t.code) > 8.0 * target.code);
+      (root.t.code > 8.0) & (slope * root.t.code > 8.0 * target.code) & (left > 1e-9 * target.code);
   return span_select(better, span_of(left * (1 / weight)), root.rise);
 }
 
@@ -68,7 +69,7 @@ WIDE_CALLED rise_root rise_solve_logarithmic(double straight, double weight, spa
   }
   rise_root root = {rise_end(search, linear), most};
   root.rise = span_min(most, span_log1p(span_multiply(rate, span_expm1(root.t))));
-  root.rise = rise_refined(root, target, straight * search.t, weight);
+  root.rise = rise_refined(root, target, straight * search.t, weight, weight);
   return root;
 }
 
@@ -101,7 +102,7 @@ WIDE_CALLED rise_root rise_solve_exponential(double straight, double bend, span 
   rise_root root = {t, span_min(target, span_multiply(x, grown))};
   if (wide_any(t.code > 8.0)) {
     const wide bent = bend > 0 ? bend * rise_bend(grown, root.rise, damping) : wide_of(0);
-    root.rise = rise_refined(root, target, straight * search.t + bent, 1);
+    root.rise = rise_refined(root, target, straight * search.t + bent, 1, DBL_MAX);
   }
   return root;
 }

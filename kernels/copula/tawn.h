@@ -111,7 +111,7 @@ WIDE_CALLED chance tawn_invert(double psi1, double psi2, double theta, chance u1
     below = wide_select(excess < 0.0, z, below);
     above = wide_select(excess < 0.0, above, z);
     const wide_mask exact = wide_abs(excess) < 4 * DBL_EPSILON;
-    const wide_mask close = (size < 1e-8 / theta) | (size < 2 * DBL_EPSILON * wide_abs(z));
+    const wide_mask close = (theta * size * size < 1e-16) | (size < 2 * DBL_EPSILON * wide_abs(z));
     const wide_mask bisect = wide_not(close) & (above - below < DBL_MAX) &
                              ((z - step <= below) | (z - step >= above) | (size > 0.5 * last));
     const wide next = wide_select(bisect, 0.5 * (below + above), z - step);

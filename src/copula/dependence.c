@@ -177,7 +177,7 @@ static gpuopt_dependence unrotated_tails(const gpuopt_pair *pair) {
 
 gpuopt_status gpuopt_pair_dependence(gpuopt_context *ctx, const gpuopt_pair *pair,
                                      gpuopt_dependence *dependence) {
-  const gpuopt_status status = gpuopt_pair_check(ctx, "pair dependence", pair);
+  const gpuopt_status status = gpuopt_pair_check(ctx, "pair", pair);
   if (status != GPUOPT_OK) return status;
   const gpuopt_pair simplest = gpuopt_pair_simplest(pair);
   const gpuopt_dependence tails = unrotated_tails(&simplest);
