@@ -19,6 +19,7 @@
 ---@field version string
 ---@field rank integer counts from 0
 ---@field ranks integer
+---@field io gpuopt.io
 local gpuopt = {}
 
 ---@return gpuopt.Device[]
@@ -99,17 +100,5 @@ gpuopt.topopt = {}
 ---@param options gpuopt.ProblemOptions
 ---@return gpuopt.Problem
 function gpuopt.topopt.problem(options) end
-
----@class gpuopt.io
-gpuopt.io = {}
-
----@param path string ends in .vtkhdf or .vti
----@param fields table<string, gpuopt.Array>
-function gpuopt.io.write_vtk(path, fields) end
-
----@param path string
----@param density gpuopt.Values
----@param options? {width?: integer, level?: number, azimuth?: number, elevation?: number}
-function gpuopt.io.write_png(path, density, options) end
 
 return gpuopt

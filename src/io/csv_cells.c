@@ -18,13 +18,14 @@ void gpuopt_csv_skip_line(gpuopt_csv_cursor *cursor) {
 }
 
 static bool is_comment(const char *line) {
+  if (line[0] == '`') return strncmp(line, "```", 3) == 0; /* round a table pasted from Markdown */
   return line[0] == '#' && (line[1] == ' ' || line[1] == '#' || is_line_end(line[1]));
 }
 
 static bool is_blank_row(const char *line, char separator) {
   if (line[0] == '"' && line[1] == '"' && is_line_end(line[2])) return false;
   for (;; line++) {
-    if (line[0] == '"' && line[1] == '"')
+    if (line[0] == '"' && line[1] == '"' && line[2] != '"')
       line++;
     else if (*line != separator && *line != ' ' && *line != '\t' && *line != '\x1A') /* ends DOS files */
       return is_line_end(*line);
@@ -153,13 +154,14 @@ static bool needs_apostrophe(const char *text, bool is_start, bool is_name) {
   if (*first && strchr(is_start ? "=+-@\t\r\n" : "=+-@", *first)) return true;
   for (int i = 0; i < 4; i++)
     if (strncmp(first, full_width[i], 3) == 0) return true;
-  return is_start && is_name &&
-         gpuopt_csv_kind_of((gpuopt_csv_cell){bare, bare + strlen(bare), false}, NULL) != GPUOPT_CSV_TEXT;
+  if (!is_start) return false;
+  const gpuopt_csv_kind kind = gpuopt_csv_kind_of(gpuopt_csv_cell_of(bare), NULL);
+  return kind == GPUOPT_CSV_EMPTY || (is_name && kind != GPUOPT_CSV_TEXT);
 }
 
 char *gpuopt_csv_encode(const char *text, bool is_name, char *cell) {
-  const gpuopt_csv_cell whole = {text, text + strlen(text), false};
-  const bool quoted = strpbrk(text, ",;|\"#= \t\r\n") || strncmp(text, "\uFEFF", 3) == 0 ||
+  const gpuopt_csv_cell whole = gpuopt_csv_cell_of(text);
+  const bool quoted = strpbrk(text, ",;|\"#`= \t\r\n") || strncmp(text, "\uFEFF", 3) == 0 ||
                       strstr(text, "\u00A0") || gpuopt_csv_is_summary(whole);
   if (quoted) *cell++ = '"';
   if (needs_apostrophe(text, true, is_name)) *cell++ = '\'';

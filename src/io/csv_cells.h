@@ -6,6 +6,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <string.h>
 
 /* A place in text that ends with a zero. Lines end in LF, CR LF or CR. */
 typedef struct gpuopt_csv_cursor {
@@ -21,6 +22,10 @@ typedef struct gpuopt_csv_cell {
   const char *start, *end;
   bool quoted;
 } gpuopt_csv_cell;
+
+static inline gpuopt_csv_cell gpuopt_csv_cell_of(const char *text) {
+  return (gpuopt_csv_cell){text, text + strlen(text), false};
+}
 
 void gpuopt_csv_skip_line(gpuopt_csv_cursor *cursor);
 /* Moves past comments ("# ...") and rows of empty cells to the start of a row. False at the end of the text.
@@ -53,7 +58,8 @@ typedef struct gpuopt_csv_excerpt {
 gpuopt_csv_excerpt gpuopt_csv_excerpt_of(gpuopt_csv_cell cell);
 
 /* Writes a column's name or a row's label as a cell, in at most 3 x its length + 3 bytes, and gives the end.
- * An apostrophe goes before whatever a spreadsheet could run, and before a name that would pass for data. */
+ * An apostrophe goes before whatever a spreadsheet could run, and before text that would pass for a value or
+ * a gap. */
 char *gpuopt_csv_encode(const char *text, bool is_name, char *cell);
 /* The reverse, in at most the cell's length + 1 bytes. Gives the address after the terminator. */
 char *gpuopt_csv_decode(gpuopt_csv_cell cell, bool is_name, char *text);

@@ -35,7 +35,7 @@ static void take_profiles(const gpuopt_csv_table *table, profile *profiles) {
   for (int row = 0; row < rows && gpuopt_csv_next_row(&cursor); row++) {
     for (int64_t column = 0; !cursor.row_ended; column++) {
       const gpuopt_csv_cell cell = gpuopt_csv_next_cell(&cursor);
-      if (column >= table->width || profiles[column].fractions) continue;
+      if (column >= table->width || cursor.unclosed || profiles[column].fractions) continue;
       profile *seen = &profiles[column];
       const gpuopt_csv_kind kind = gpuopt_csv_kind_of(cell, table->options.na);
       seen->filled = seen->filled || kind != GPUOPT_CSV_EMPTY;
@@ -75,8 +75,7 @@ static gpuopt_status refuse_name(const gpuopt_csv_table *table, const char *name
   size_t length = 0;
   for (int64_t column = 0; column < table->width && length < sizeof list - 64; column++) {
     const char *known = table->names[column];
-    const gpuopt_csv_excerpt shown =
-        gpuopt_csv_excerpt_of((gpuopt_csv_cell){known, known + strlen(known), false});
+    const gpuopt_csv_excerpt shown = gpuopt_csv_excerpt_of(gpuopt_csv_cell_of(known));
     length += (size_t)snprintf(list + length, sizeof list - length, "%s'%s'", column ? ", " : "", shown.text);
   }
   return gpuopt_csv_fail(table, table->header.line, "no column is named '%s'; choose from %s%s", name, list,
@@ -108,8 +107,7 @@ static bool is_headed_as_index(const gpuopt_csv_table *table, int64_t column, co
   if (!table->names) return false;
   const char *name = table->names[column];
   return table->roles[column] == GPUOPT_CSV_SPACER ||
-         (!seen->fractions && seen->quantities &&
-          gpuopt_csv_is_among((gpuopt_csv_cell){name, name + strlen(name), false}, dates));
+         (!seen->fractions && seen->quantities && gpuopt_csv_is_among(gpuopt_csv_cell_of(name), dates));
 }
 
 /* The first column if it holds labels, or else the first one of dates. */

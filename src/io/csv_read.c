@@ -82,8 +82,7 @@ static column_text describe_column(const gpuopt_csv_table *table, int64_t column
   column_text result;
   const char *name = table->names ? table->names[column] : "";
   snprintf(result.text, sizeof result.text, "column %" PRId64 "%s%s%s", column + 1, *name ? " ('" : "",
-           gpuopt_csv_excerpt_of((gpuopt_csv_cell){name, name + strlen(name), false}).text,
-           *name ? "')" : "");
+           gpuopt_csv_excerpt_of(gpuopt_csv_cell_of(name)).text, *name ? "')" : "");
   return result;
 }
 
@@ -109,7 +108,7 @@ static gpuopt_status refuse_value(const reader *self, int64_t line, int64_t colu
       table, line, "'%s' in %s is not a number; correct it, list it in `na`, or %s", shown.text, where.text,
       self->rows > 0
           ? "choose other `columns` or fewer `rows`"
-          : "leave the column out with `columns` or `index`, or lines above the table with `skip`");
+          : "leave the column out with `columns` or `index`, or the row with `skip` or `subheaders`");
 }
 
 static gpuopt_status read_value(reader *self, int64_t line, int64_t column, gpuopt_csv_cell cell,
@@ -297,8 +296,10 @@ static gpuopt_status check_options(gpuopt_context *ctx, const gpuopt_csv_options
     fault = "separator is not one that is known; use a comma, semicolon, tab, bar, colon or space";
   else if (options->decimal && options->decimal != '.' && options->decimal != ',')
     fault = "decimal is not a decimal mark; use \".\" or \",\"";
-  else if (options->skip < 0 || options->rows < 0 || options->column_count < 0)
-    fault = "skip, rows or the number of columns is negative; give 0 or more";
+  else if (options->skip < 0 || options->subheaders < 0 || options->rows < 0 || options->column_count < 0)
+    fault = "skip, subheaders, rows or the number of columns is negative; give 0 or more";
+  else if (options->subheaders > 0 && options->header == GPUOPT_CSV_HEADER_NO)
+    fault = "there are subheaders, but no header; use skip";
   else if (options->column_count > 0 && !options->columns)
     fault = "columns is NULL; give the list, or a count of 0";
   else if ((unsigned)options->missing > GPUOPT_CSV_MISSING_DROP ||

@@ -44,7 +44,7 @@ static void take_sample(const gpuopt_csv_table *table, gpuopt_csv_cursor cursor,
 /* The separator */
 
 /* How well a separator does: the rows with values that it splits or leaves whole, the values in those that it
- * splits, and the rows of any kind that it splits. */
+ * splits (in the lower half, away from titles), and the rows of any kind that it splits. */
 typedef struct score {
   int64_t split, whole, values, any;
 } score;
@@ -57,7 +57,8 @@ static score try_separator(const gpuopt_csv_table *table, gpuopt_csv_cursor curs
   for (const row *next = first->rows; next < first->rows + first->count; next++) {
     const int64_t values = count_values(next);
     result.whole += next->cells == 1 && values > 0;
-    if (next->cells > 1) result.split += values > 0, result.values += values, result.any++;
+    if (next->cells > 1) result.split += values > 0, result.any++;
+    if (next->cells > 1 && next - first->rows >= first->count / 2) result.values += values;
   }
   return result;
 }
@@ -73,7 +74,8 @@ static char find_separator(const gpuopt_csv_table *table, gpuopt_csv_cursor curs
       best = tried, separator = *candidate;
   }
   const score spaces = try_separator(table, cursor, ' ', first);
-  if (2 * best.split >= spaces.split && 2 * best.split >= spaces.whole) return separator;
+  if ((spaces.split == 0 || 2 * best.split > spaces.split) && 2 * best.split >= spaces.whole)
+    return separator;
   return (char)(spaces.split > spaces.whole ? ' ' : usual);
 }
 
@@ -209,7 +211,7 @@ static gpuopt_status refuse_lines_above(const gpuopt_csv_table *table, const row
 }
 
 static gpuopt_status find_rows(gpuopt_csv_table *table, gpuopt_csv_cursor start, const sample *first) {
-  gpuopt_csv_header header = table->options.header;
+  gpuopt_csv_header header = table->options.subheaders > 0 ? GPUOPT_CSV_HEADER_YES : table->options.header;
   const int position = table->options.skip > 0 || header == GPUOPT_CSV_HEADER_NO ? 0 : skip_titles(first);
   const row *top = &first->rows[position];
   if (header == GPUOPT_CSV_HEADER_AUTO) header = judge_row(table, first, position);
@@ -217,13 +219,18 @@ static gpuopt_status find_rows(gpuopt_csv_table *table, gpuopt_csv_cursor start,
     return gpuopt_csv_fail(table, top->start.line,
                            "'%s' may be names or values; give header = true or header = false",
                            excerpt_of_line(top).text);
+  const bool forced_on_numbers =
+      table->options.header == GPUOPT_CSV_HEADER_YES && top->kinds[GPUOPT_CSV_NUMBER] > 0;
+  if (position > 0 && (header == GPUOPT_CSV_HEADER_NO || forced_on_numbers))
+    return refuse_lines_above(table, top);
   table->body = top->start;
   if (header == GPUOPT_CSV_HEADER_YES) {
     table->header = top->start;
     table->width = take_row(table, &table->body).filled;
+    for (int64_t i = 0; i < table->options.subheaders && gpuopt_csv_next_row(&table->body); i++)
+      take_row(table, &table->body);
     return GPUOPT_OK;
   }
-  if (position > 0) return refuse_lines_above(table, top);
   for (int i = 0; i < first->count; i++)
     if (first->rows[i].filled > table->width) table->width = first->rows[i].filled;
   if (table->width > top->cells) table->width = top->cells;

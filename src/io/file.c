@@ -18,6 +18,16 @@ bool gpuopt_path_ends_with(const char *path, const char *ending) {
   return length >= ending_length && strcasecmp(path + length - ending_length, ending) == 0;
 }
 
+void gpuopt_path_compare_ranks(gpuopt_comm *comm, const char *operation, const char *path) {
+  char ending[GPUOPT_MAX_RECORD] = "";
+  const size_t length = strlen(path), kept = length < sizeof ending ? length : sizeof ending;
+  memcpy(ending, path + length - kept, kept);
+  if (!gpuopt_comm_same(comm, ending, sizeof ending) && comm->rank == 0)
+    gpuopt_warn(comm->ctx,
+                "%s: the ranks give different paths, but only rank 0's '%s' is used; give all the same",
+                operation, path);
+}
+
 static const char *remedy_for(int error) {
   switch (error) {
   case ENOENT: return "create its folder first";
@@ -82,6 +92,7 @@ static int open_replacement(gpuopt_file *file, const struct stat *old) {
 gpuopt_status gpuopt_file_create(gpuopt_comm *comm, const char *operation, const char *path,
                                  gpuopt_file *file) {
   *file = (gpuopt_file){.comm = comm, .operation = operation, .path = path, .descriptor = -1};
+  gpuopt_path_compare_ranks(comm, operation, path);
   if (comm->rank == 0) {
     struct stat old;
     if (stat(path, &old) == 0)

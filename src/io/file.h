@@ -23,6 +23,9 @@ typedef struct gpuopt_file {
 /* Whether `path` ends in `ending` (".png"), in either case. */
 bool gpuopt_path_ends_with(const char *path, const char *ending);
 
+/* Collective. Warns if the ranks give different paths, since only the first one's is used. */
+void gpuopt_path_compare_ranks(gpuopt_comm *comm, const char *operation, const char *path);
+
 /* Collective. Success must be followed by gpuopt_file_finish. A file that is replaced passes on its
  * permissions, and a symbolic link to it is followed. */
 gpuopt_status gpuopt_file_create(gpuopt_comm *comm, const char *operation, const char *path,

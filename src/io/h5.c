@@ -5,6 +5,7 @@
 #include "io/h5_driver.h"
 #include "io/tiles.h"
 
+#include <stdio.h>
 #include <string.h>
 
 static bool is_active(const gpuopt_h5 *h5) {
@@ -53,7 +54,7 @@ static void create(gpuopt_file *file, H5F_libver_t oldest, gpuopt_h5 *h5) {
   h5->silence = gpuopt_h5_silence_begin();
   h5->link_properties = checked(h5, H5Pcreate(H5P_LINK_CREATE));
   checked(h5, H5Pset_char_encoding(h5->link_properties, H5T_CSET_UTF8));
-  checked(h5, H5Pset_create_intermediate_group(h5->link_properties, true));
+
   const hid_t creation = checked(h5, H5Pcreate(H5P_FILE_CREATE)),
               access = checked(h5, H5Pcreate(H5P_FILE_ACCESS));
   checked(h5, H5Pset_obj_track_times(creation, false));
@@ -80,7 +81,21 @@ bool gpuopt_h5_name_is_valid(const char *name) {
 
 hid_t gpuopt_h5_add_group(gpuopt_h5 *h5, hid_t parent, const char *name) {
   if (!is_active(h5)) return H5I_INVALID_HID;
-  return checked(h5, H5Gcreate2(parent, name, h5->link_properties, H5P_DEFAULT, H5P_DEFAULT));
+  const hid_t properties = checked(h5, H5Pcreate(H5P_GROUP_CREATE));
+  checked(h5, H5Pset_obj_track_times(properties, false));
+  const hid_t group = checked(h5, H5Gcreate2(parent, name, h5->link_properties, properties, H5P_DEFAULT));
+  release(h5, H5Pclose, properties);
+  return group;
+}
+
+/* HDF5 could make them itself, but would stamp them with the time. */
+static void add_groups_above(gpuopt_h5 *h5, hid_t parent, const char *name) {
+  for (const char *slash = strchr(name, '/'); slash && is_active(h5); slash = strchr(slash + 1, '/')) {
+    char path[GPUOPT_H5_MAX_NAME + 1];
+    snprintf(path, sizeof path, "%.*s", (int)(slash - name), name);
+    if (checked(h5, H5Lexists(parent, path, H5P_DEFAULT)) == 0)
+      release(h5, H5Gclose, gpuopt_h5_add_group(h5, parent, path));
+  }
 }
 
 /* A `count` of 0 makes a scalar. */
@@ -228,6 +243,7 @@ static void set_labels(gpuopt_h5 *h5, hid_t dataset, const gpuopt_array *array, 
 }
 
 void gpuopt_h5_add_array(gpuopt_h5 *h5, hid_t group, const char *name, const gpuopt_array *array) {
+  add_groups_above(h5, group, name);
   const gpuopt_stream stream = gpuopt_stream_by_index(array);
   const hid_t dataset = write_dataset(h5, group, name, &stream, true);
   for (int axis = 0; axis < 2; axis++) set_labels(h5, dataset, array, axis);

@@ -28,6 +28,9 @@ void gpuopt_h5_explain(gpuopt_context *ctx);
 #define GPUOPT_H5_FORMAT_NAME "gpuopt_format"
 enum { GPUOPT_H5_FORMAT = 1 };
 
+/* The longest path of an object, which also bounds the nesting of groups. */
+enum { GPUOPT_H5_MAX_NAME = 500 };
+
 /* The attribute of a dataset that holds the labels of axis 0 or 1. */
 static inline const char *gpuopt_h5_labels_name(int axis) { return axis == 0 ? "index" : "names"; }
 

@@ -10,9 +10,6 @@
 #include "io/h5.h"
 #include "io/tiles.h"
 
-/* The longest path of an object, which also bounds the nesting of groups. */
-enum { GPUOPT_H5_MAX_NAME = 500 };
-
 typedef struct gpuopt_h5_reader {
   gpuopt_comm *comm;
   const char *operation, *path; /* the caller's, for messages */

@@ -213,6 +213,7 @@ gpuopt_status gpuopt_io_load(gpuopt_context *ctx, const char *path, const gpuopt
                              gpuopt_archive **archive) {
   loading self = {.path = path ? path : "", .options = options ? *options : (gpuopt_load_options){0}};
   self.comm = self.options.grid ? self.options.grid->comm : gpuopt_comm_world(ctx);
+  gpuopt_path_compare_ranks(self.comm, "load", self.path);
   int descriptor = -1;
   bool is_npy = false;
   gpuopt_status status =

@@ -178,6 +178,7 @@ bool gpuopt_number_parse(const char *start, const char *end, char decimal, doubl
   }
   if (!take_magnitude(&text, decimal)) return false;
   if (text.next < end) {
+    if (sign == 0 && take(&text, "-")) sign = -1;
     take_space(&text);
     if (take(&text, "%"))
       text.exponent -= 2;

@@ -155,9 +155,10 @@ static void draw_diagonal(const plot *self, int column) {
   snprintf(text, sizeof text, "%d", column + 1);
   const char *name = names ? names[column] : text;
   int scale = side / 70 + 1;
-  while (scale > small && strlen(name) * GPUOPT_GLYPH_WIDTH * (size_t)scale > (size_t)side) scale--;
+  for (int i = 0; names && i < self->columns; i++)
+    while (scale > small && strlen(names[i]) * GPUOPT_GLYPH_WIDTH * (size_t)scale > (size_t)side) scale--;
   gpuopt_canvas_write(&self->canvas, corner, corner + 2 * scale, side, 1, scale, INK, name);
-  int used = (GPUOPT_GLYPH_HEIGHT + 3) * (side / 70 + 1);
+  int used = (GPUOPT_GLYPH_HEIGHT + 3) * scale;
   for (int end = 0; end < 2 && side >= 110 && self->lowest[column] <= self->highest[column]; end++) {
     const double value = end ? self->highest[column] : self->lowest[column];
     snprintf(text, sizeof text, fabs(value) >= 1e3 && fabs(value) < 1e7 ? "%.0f" : "%.3g", value);

@@ -1,5 +1,5 @@
 /* Saves arrays as HDF5 or .npy. */
-#include "io/h5_reader.h"
+#include "io/h5.h"
 #include "io/npy.h"
 #include "io/text.h"
 

@@ -1,6 +1,7 @@
 #include "io/text.h"
 
 #include "core/memory.h"
+#include "io/file.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -132,6 +133,7 @@ static gpuopt_status read_and_decode(text_file *file, size_t max_nbytes) {
 gpuopt_status gpuopt_text_read(gpuopt_comm *comm, const char *operation, const char *path, size_t max_nbytes,
                                char **text, size_t *nbytes) {
   text_file file = {.ctx = comm->ctx, .operation = operation, .path = path ? path : ""};
+  gpuopt_path_compare_ranks(comm, operation, file.path);
   gpuopt_status status =
       gpuopt_comm_agree(comm, comm->rank == 0 ? read_and_decode(&file, max_nbytes) : GPUOPT_OK);
   if (status == GPUOPT_OK) {

@@ -57,6 +57,7 @@ int io_read_csv(script_call *call) {
       {OPTION(gpuopt_csv_options, decimal, option_character), .choices = marks},
       {OPTION(gpuopt_csv_options, header, option_header)},
       {OPTION(gpuopt_csv_options, skip, option_int64), .allowed = &range_extent},
+      {OPTION(gpuopt_csv_options, subheaders, option_int64), .allowed = &range_extent},
       {OPTION(gpuopt_csv_options, rows, option_int64), .allowed = &range_count},
       {OPTION(gpuopt_csv_options, exec, option_string)},
       {0}};

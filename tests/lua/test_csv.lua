@@ -21,10 +21,20 @@ local function utf16(text, order)
   return table.concat(units)
 end
 
+---Like pairs, in an order that all ranks share.
+local function sorted(entries)
+  local keys = {}
+  for key in pairs(entries) do keys[#keys + 1] = key end
+  table.sort(keys)
+  return coroutine.wrap(function()
+    for _, key in ipairs(keys) do coroutine.yield(key, entries[key]) end
+  end)
+end
+
 local clean, values, names = "a,b€\n1.5,-2\n1234.25,0.004\n", {{1.5, -2}, {1234.25, 0.004}}, {"a", "b€"}
 
 t.case("the same table in many forms", function()
-  for form, text in pairs {
+  for form, text in sorted {
     clean = clean,
     ["byte order mark"] = "\u{FEFF}" .. clean,
     CRLF = clean:gsub("\n", "\r\n"),
@@ -53,6 +63,8 @@ t.case("the same table in many forms", function()
     ["trailing separators"] = clean:gsub("\n", ",,\n"),
     ["leading separators"] = clean:gsub("[^\n]+", ",%0"),
     ["NumPy's header"] = "# made today\n# " .. clean,
+    Markdown = "```csv\n" .. clean .. "```\n",
+    ["trailing minus"] = clean:gsub("%-2", "2-"),
     footnote = clean .. "\nSource: the exchange\n",
   } do
     local data = read(text)
@@ -69,7 +81,7 @@ t.case("no header, one column, no rows", function()
 end)
 
 t.case("row labels", function()
-  for text, index in pairs {
+  for text, index in sorted {
     ["date,a\n2024-01-31,1\n2024-02-01,2\n"] = {"2024-01-31", "2024-02-01"},
     ["Datum;a\n31.01.2024;1\n01.02.2024;2\n"] = {"31.01.2024", "01.02.2024"},
     ["a,when\n1,31 Jan 2024\n2,1 Feb 2024\n"] = {"31 Jan 2024", "1 Feb 2024"},
@@ -131,7 +143,9 @@ t.case("faults name their line", function()
   refuses("line 3: '2.5' .* mark ',' of line 2", "a;b\n1,5;2\n2.5;3\n")
   refuses("line 3: a quote is opened", 'a,b\nx,1\n"y,2\nz,3\n')
   refuses("line 3: a quote is opened", 'a,b\nx,1\n"y,2\n"z,3\n')
-  refuses("line 2: 'kg'", "a,b\nkg,m\n1,2\n")
+  refuses("line 2: 'kg'.*`subheaders`", "a,b\nkg,m\n1,2\n")
+  t.equal(read("a,b\nkg,m\n1,2\n", {subheaders = 1}).names, {"a", "b"})
+  refuses("line 1: 'a,b' fills 2 cells, but line 2 fills 3", "a,b\n1,2,3\n4,5,6\n", {header = true})
   refuses("line 2: '12 kg'", "a,b\n12 kg,1\n13 kg,2\n")
   refuses("line 302: .* has the number '5'", "a,b\n" .. ("void,1\n"):rep(300) .. "5,2\n")
   for _, cell in ipairs {"1e999", "0x10", "1.2.3", "1e", "--1", "1 2", "12,34,5", "(1", ("1"):rep(401)} do

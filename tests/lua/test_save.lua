@@ -8,7 +8,10 @@ local function same(got, want)
 end
 
 t.case("plain arrays come back", function()
+  local days = {} -- more than the 64 kB of an attribute in HDF5's oldest format
+  for day = 1, 5000 do days[day] = "day " .. day end
   local arrays = {
+    long = gpuopt.array(gpuopt.zeros(5000):totable(), {index = days}),
     table = gpuopt.array({{1, 2}, {3, 4}, {5, 6}}, {names = {"é", ""}, index = {"x", "y", "z"}}),
     ["run/1/single"] = gpuopt.random({3, 1, 4, 2}, {dtype = "f32"}),
     empty = gpuopt.zeros {2, 0},
@@ -63,7 +66,9 @@ t.case("refusals", function()
   t.fails("invalid", "holds one", save, "a.npy", {a = one, b = one})
   t.fails("invalid", "%.h5 or %.npy", save, "a.npz", {a = one})
   t.fails("invalid", "'a' and 'a/b' clash", save, "a.h5", {a = one, ["a/b"] = one})
-  for _, name in ipairs {"/a", "a/", "a//b", "."} do t.fails("invalid", "part", save, "a.h5", {[name] = one}) end
+  for _, name in ipairs {"/a", "a/", "a//b", "."} do
+    t.fails("invalid", "empty or '.'", save, "a.h5", {[name] = one})
+  end
   t.fails("invalid", "UTF%-8", save, "a.h5", {["\xE9"] = one})
   t.fails("io", "No such file", load, "a.h5")
   t.fails("io", "not a regular file", load, ".")

@@ -2,7 +2,7 @@
 
 usage: python check_NAME.py RANKS COMMAND...
 
-Without VTK, or if the command skips, the test ends as skipped.
+Without VTK and h5py, or if the command skips, the test ends as skipped.
 """
 import os
 import subprocess
@@ -12,6 +12,7 @@ import unittest
 from pathlib import Path
 
 try:
+    import h5py
     import numpy as np
     from vtkmodules.util.numpy_support import vtk_to_numpy
     from vtkmodules.vtkCommonCore import vtkOutputWindow, vtkStringOutputWindow
@@ -19,10 +20,10 @@ try:
     from vtkmodules.vtkIOImage import vtkPNGReader
     from vtkmodules.vtkIOXML import vtkXMLImageDataReader
 except ImportError as error:
-    print(f"skipped: {error}; `scripts/setup test` installs VTK")
+    print(f"skipped: {error}; `scripts/setup test` installs VTK and h5py")
     sys.exit(77)
 
-__all__ = ["RANKS", "arrays", "np", "read", "read_png", "run"]
+__all__ = ["RANKS", "arrays", "h5py", "np", "read", "read_png", "run"]
 
 RANKS, COMMAND = int(sys.argv[1]), sys.argv[2:]
 READERS = {".vti": vtkXMLImageDataReader, ".vtkhdf": vtkHDFReader, ".png": vtkPNGReader}
@@ -51,9 +52,11 @@ def read_png(name):
     return vtk_to_numpy(image.GetPointData().GetScalars()).reshape(height, width, -1).astype(int)
 
 
-def run():
+def run(prepare=lambda: None):
+    """`prepare` writes the files that the command reads."""
     with tempfile.TemporaryDirectory() as folder:
         os.chdir(folder)
+        prepare()
         status = subprocess.call(COMMAND)
         if status != 0:
             sys.exit(status)

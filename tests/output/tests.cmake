@@ -1,8 +1,8 @@
-# Output files. NAME.lua writes them and check_NAME.py reads them back with VTK, which `scripts/setup test` puts in
-# .tools/venv. Failing disks, devices and allocations are in unit/test_mpi_output.c.
+# Output files. NAME.lua writes them and check_NAME.py reads them back with VTK, h5py or NumPy, which
+# `scripts/setup test` puts in .tools/venv. Failing disks, devices and allocations are in unit/test_mpi_output.c.
 set(output_tests_dir ${CMAKE_CURRENT_LIST_DIR})
 
-foreach(name fields pictures)
+foreach(name data fields pictures)
   foreach(device cpu cuda)
     foreach(ranks 1 3)
       set(test output.${name}.${device})

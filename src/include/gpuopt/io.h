@@ -41,8 +41,9 @@ typedef struct gpuopt_csv_options {
   const char *const *na;   /* more words for a missing value, ending with NULL */
   char separator, decimal; /* 0: as the file shows. A separator of ' ' is any run of spaces and tabs */
   gpuopt_csv_header header;
-  int64_t skip; /* lines above the table; 0: titles are recognised */
-  int64_t rows; /* the most to read; 0: all */
+  int64_t skip;       /* lines above the table; 0: titles are recognised */
+  int64_t subheaders; /* rows below the header, such as units, to be left out */
+  int64_t rows;       /* the most to read; 0: all */
   const char *exec;
 } gpuopt_csv_options;
 

@@ -1,0 +1,50 @@
+---@meta
+
+---@class gpuopt.io
+local files = {}
+
+---@class gpuopt.io.CsvOptions
+---@field columns? (string|integer)[] names or numbers, in the order wanted
+---@field index? string|integer|false the column of row labels
+---@field missing? "error"|"nan"|"drop"
+---@field na? string[] more words for a missing value
+---@field separator? string
+---@field decimal? "."|","
+---@field header? boolean
+---@field skip? integer lines above the table
+---@field subheaders? integer rows below the header
+---@field rows? integer the most to read
+---@field exec? gpuopt.Exec
+
+---@param path string
+---@param options? gpuopt.io.CsvOptions
+---@return gpuopt.Array
+function files.read_csv(path, options) end
+
+---@param path string
+---@param data gpuopt.Values
+---@param options? {index?: string} the heading of the row labels
+function files.write_csv(path, data, options) end
+
+---@param path string HDF5, unless it ends in .npy
+---@param arrays table<string, gpuopt.Values|number>|gpuopt.Values for .npy, one array
+function files.save(path, arrays) end
+
+---@param path string
+---@param options? {grid?: gpuopt.Grid, names?: string[], exec?: gpuopt.Exec}
+---@return any arrays a table of arrays and numbers by name; for .npy, the one array
+function files.load(path, options) end
+
+---@param path string ends in .vtkhdf or .vti
+---@param fields table<string, gpuopt.Array>
+function files.write_vtk(path, fields) end
+
+---@param path string
+---@param density gpuopt.Values
+---@param options? {width?: integer, level?: number, azimuth?: number, elevation?: number}
+function files.write_png(path, density, options) end
+
+---@param path string
+---@param points gpuopt.Values
+---@param options? {width?: integer}
+function files.write_pairs_png(path, points, options) end
