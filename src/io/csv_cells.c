@@ -156,12 +156,13 @@ static bool needs_apostrophe(const char *text, bool is_start, bool is_name) {
     if (strncmp(first, full_width[i], 3) == 0) return true;
   if (!is_start) return false;
   const gpuopt_csv_kind kind = gpuopt_csv_kind_of(gpuopt_csv_cell_of(bare), NULL);
-  return kind == GPUOPT_CSV_EMPTY || (is_name && kind != GPUOPT_CSV_TEXT);
+  return kind == GPUOPT_CSV_EMPTY ||
+         (is_name && (kind != GPUOPT_CSV_TEXT || strncasecmp(bare, "sep=", 4) == 0));
 }
 
 char *gpuopt_csv_encode(const char *text, bool is_name, char *cell) {
   const gpuopt_csv_cell whole = gpuopt_csv_cell_of(text);
-  const bool quoted = strpbrk(text, ",;|\"#`= \t\r\n") || strncmp(text, "\uFEFF", 3) == 0 ||
+  const bool quoted = strpbrk(text, ",;|\"#`= \t\r\n\x1A") || strncmp(text, "\uFEFF", 3) == 0 ||
                       strstr(text, "\u00A0") || gpuopt_csv_is_summary(whole);
   if (quoted) *cell++ = '"';
   if (needs_apostrophe(text, true, is_name)) *cell++ = '\'';

@@ -170,7 +170,8 @@ end)
 
 t.case("any names and labels read back", function()
   local texts = {"", " ", "'", "=1+1", "'=1", "''+1", " -1", "\t@x", "\r=1", "＝1", "2024", "0", "NA", "'NA",
-    "a,b", 'a"b', '"', "a\r\nb", "a;=b", "a;'=b", "# a", "#", "sep=;", "Total", "date", "\u{FEFF}a", "'s", "1,5"}
+    "a,b", 'a"b', '"', "a\r\nb", "a;=b", "a;'=b", "# a", "#", "sep=;", "Total", "date",
+    "\u{FEFF}a", "\x1A", "'s", "1,5"}
   for _, text in ipairs(texts) do
     for _, index in ipairs {false, {text, text}} do
       for _, rows in ipairs {{{0}, {1}}, {{0, 0.125}, {1, 2.125}}} do
