@@ -57,8 +57,8 @@ WIDE_INLINE log_pdfs log_pdfs_of(const gpuopt_fit_task *task, chance u1, chance 
   log_pdfs values = {{wide_of(0), wide_of(0), wide_of(0)}};
   if (task->form.pair.family == GPUOPT_FAMILY_STUDENT) {
     const gpuopt_student *margin = &task->form.with.student.margin;
-    const student_point point =
-        student_point_of(&task->form, student_quantile(margin, u1), student_quantile(margin, u2));
+    const student_scores t = student_two_quantiles(margin, u1, margin, u2);
+    const student_point point = student_point_of(&task->form, t.first, t.second);
     for (int k = 0; k < GPUOPT_FIT_OUTPUTS; k++)
       if (task->outputs[k] >= 0) values.at[k] = student_point_log_pdf(&task->rhos[k], margin->df, point);
   } else if (task->form.pair.family == GPUOPT_FAMILY_GAUSSIAN) {

@@ -64,10 +64,10 @@ static void warn_of_limits(const gpuopt_selection *job) {
   const gpuopt_vine_edge *edge = &job->edges[strongest];
   gpuopt_warn(
       job->points->object.ctx,
-      "%s: the dependence of columns %d and %d (tau %.4f) takes %s's %s to the bound of the search%s; "
+      "%s: the dependence of columns %d and %d%s (tau %.4f) takes %s's %s to the bound of the search%s; "
       "the fit may understate it, so look for duplicate columns or try other families",
-      job->what, edge->first + 1, edge->second + 1, job->taus[strongest],
-      gpuopt_family_name(edge->pair.family), gpuopt_search_limit_reached(&edge->pair),
+      job->what, edge->first + 1, edge->second + 1, edge->tree > 0 ? " given others" : "",
+      job->taus[strongest], gpuopt_family_name(edge->pair.family), gpuopt_search_limit_reached(&edge->pair),
       count > 1 ? ", and other pairs end on a bound too" : "");
 }
 

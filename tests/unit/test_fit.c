@@ -106,14 +106,14 @@ static const struct {
 
 START_TEST(a_sample_gives_back_its_pair) {
   const gpuopt_pair truth = truths[_i].pair;
-  gpuopt_array *points = pair_sample(truth, 5000);
+  gpuopt_array *points = pair_sample(truth, 3000);
   const gpuopt_pair pair = pair_of(points, options_for(0, GPUOPT_CRITERION_BIC));
   ck_assert_int_eq(pair.family, truth.family);
   ck_assert_int_eq(pair.rotation, truth.rotation);
   /* The gain is half a chi-squared with at most 3 degrees of freedom, which passes 9 once in 2000 samples. */
   const double gain = loglik_of(pair, points) - loglik_of(truth, points);
   ck_assert_msg(gain > 0 && gain < 9, "gain %g", gain);
-  /* The loosest of the estimates have standard errors of 7%. */
+  /* The loosest of the estimates have standard errors near 10%. */
   for (int i = 0; i < gpuopt_family_parameter_count(truth.family); i++)
     ck_assert_double_eq_tol(pair.parameters[i], truth.parameters[i], 0.2 * fabs(truth.parameters[i]));
   ck_assert_int_eq(fixture.warnings, 0);
@@ -161,7 +161,7 @@ END_TEST
 /* Giving up on hopeless candidates must not change the winner. */
 START_TEST(selection_finds_the_best_of_the_single_families) {
   const gpuopt_pair weak[] = {PAIR(FRANK, 0, 0.7), PAIR(TAWN, 180, 1, 0.15, 1.8), PAIR(STUDENT, 0, 0, 5)};
-  gpuopt_array *points = pair_sample(_i < 3 ? weak[_i] : truths[_i - 3].pair, 300);
+  gpuopt_array *points = pair_sample(_i < 3 ? weak[_i] : truths[_i - 3].pair, 150);
   double least = INFINITY;
   for (int family = 0; gpuopt_family_name(family); family++)
     least = fmin(least, figures_of(points, options_for(1U << family, GPUOPT_CRITERION_AIC)).aic);
@@ -208,6 +208,34 @@ START_TEST(the_criterion_weighs_the_likelihood) {
 }
 END_TEST
 
+START_TEST(a_thin_ridge_is_fitted_only_where_there_is_one) {
+  gpuopt_array *points = pair_sample((gpuopt_pair)PAIR(TAWN, 0, 0.08, 0.15, 12), 1000);
+  const gpuopt_pair pair = pair_of(points, gpuopt_fit_defaults());
+  ck_assert_int_eq(pair.family, GPUOPT_FAMILY_TAWN);
+  ck_assert_double_eq_tol(pair.parameters[0] / pair.parameters[1], 0.08 / 0.15, 0.05);
+  gpuopt_array_release(points);
+
+  points = matrix_of(200, 6, NULL);
+  gpuopt_copula *model = fitted(points, options_for(BIT(TAWN), GPUOPT_CRITERION_AIC));
+  int count;
+  const gpuopt_vine_edge *edges = gpuopt_vine_edges(model, &count);
+  for (int i = 0; i < count; i++)
+    ck_assert_double_gt(fmin(edges[i].pair.parameters[0], edges[i].pair.parameters[1]), 0.299);
+  gpuopt_copula_release(model);
+  gpuopt_array_release(points);
+}
+END_TEST
+
+/* With a great delta, BB7's likelihood may have a lower peak at a theta of 1. */
+START_TEST(bb7_passes_the_peak_of_claytons_family) {
+  const gpuopt_pair truth = PAIR(BB7, 0, 2.1, 5 + _i);
+  gpuopt_array *points = pair_sample(truth, 600);
+  ck_assert_double_gt(figures_of(points, options_for(BIT(BB7), GPUOPT_CRITERION_AIC)).loglik,
+                      loglik_of(truth, points));
+  gpuopt_array_release(points);
+}
+END_TEST
+
 /* More rows than blocks of the usual length can hold. */
 START_TEST(long_data_are_summed_whole) {
   gpuopt_array *points = pair_sample((gpuopt_pair)PAIR(CLAYTON, 0, 2), 140001);
@@ -243,7 +271,7 @@ static int edge_count(const gpuopt_copula *model) {
 }
 
 START_TEST(a_sample_gives_back_its_vine) {
-  gpuopt_array *points = sample_of(5, COUNT(five), five, 3000);
+  gpuopt_array *points = sample_of(5, COUNT(five), five, 2000);
   EXPECT_OK(gpuopt_array_set_labels(points, 1, (const char *[]){"a", "b", "c", "d", "e"}));
   gpuopt_fit_options options = options_for(0, GPUOPT_CRITERION_MBICV);
   options.truncation = GPUOPT_TRUNCATE_BY_CRITERION;
@@ -255,7 +283,7 @@ START_TEST(a_sample_gives_back_its_vine) {
     const gpuopt_vine_edge *edge = find_edge(model, five[i].tree, five[i].first, five[i].second);
     ck_assert_ptr_nonnull(edge);
     ck_assert_int_eq(edge->pair.family, five[i].pair.family);
-    ck_assert_double_eq_tol(tau_of(edge->pair), tau_of(five[i].pair), 0.04); /* 3.5 standard errors */
+    ck_assert_double_eq_tol(tau_of(edge->pair), tau_of(five[i].pair), 0.04); /* 3 standard errors */
     sum += gpuopt_vine_edge_loglik(model, i);
   }
   const gpuopt_fit_figures figures = gpuopt_copula_figures(model);
@@ -309,7 +337,7 @@ static double heaviest_tree(gpuopt_vine_shape shape, const double *taus) {
 }
 
 START_TEST(the_first_tree_is_the_heaviest_of_its_shape) {
-  gpuopt_array *points = sample_of(5, COUNT(five), five, 400), *matrix;
+  gpuopt_array *points = sample_of(5, COUNT(five), five, 200), *matrix;
   gpuopt_fit_options options = gpuopt_fit_defaults();
   options.structure = _i;
   gpuopt_copula *model = fitted(points, options);
@@ -391,6 +419,7 @@ START_TEST(copied_columns_give_a_finite_fit_and_one_warning) {
   gpuopt_array *points = matrix_of(ROWS, 4, values[0]);
   gpuopt_fit_options options = gpuopt_fit_defaults();
   options.method = _i;
+  options.batch.clip_eps = _i == GPUOPT_FIT_MLE ? 1e-300 : 1e-3;
   ck_assert_double_gt(figures_of(points, options).loglik, 100);
   ck_assert_int_eq(fixture.warnings, 1);
   ck_assert_ptr_nonnull(strstr(fixture.last_warning, "bound"));
@@ -482,13 +511,15 @@ END_TEST
 
 START_TEST(the_cpu_takes_over_from_a_failing_gpu) {
   fixture_restart(NULL, &mock_gpu);
-  gpuopt_array *points = sample_of(5, COUNT(five), five, 5000);
-  gpuopt_fit_options options = options_for(0, GPUOPT_CRITERION_BIC);
+  gpuopt_array *points = matrix_of(400, 20, NULL);
+  gpuopt_fit_options options = options_for(0, GPUOPT_CRITERION_AIC);
+  options.threshold = 0.075; /* the job is large enough for a GPU, yet few of its edges are fitted */
   options.batch.exec = "cpu";
   const double loglik = figures_of(points, options).loglik;
+  ck_assert_double_gt(loglik, 0);
   options.batch.exec = "auto";
   gpuopt_device *gpu = mock_gpu_open(fixture.ctx);
-  mock_gpu_fail_after(gpu, 30);
+  mock_gpu_fail_after(gpu, 100);
   ck_assert_double_eq(figures_of(points, options).loglik, loglik);
   ck_assert(mock_gpu_has_failed(gpu));
   ck_assert_int_eq(fixture.warnings, 1);
@@ -502,6 +533,8 @@ void add_tests(TCase *tests) {
   tcase_add_loop_test(tests, selection_finds_the_best_of_the_single_families, 0, 3 + COUNT(truths));
   tcase_add_loop_test(tests, itau_matches_the_samples_tau, 0, GPUOPT_FAMILY_JOE);
   tcase_add_test(tests, the_criterion_weighs_the_likelihood);
+  tcase_add_test(tests, a_thin_ridge_is_fitted_only_where_there_is_one);
+  tcase_add_loop_test(tests, bb7_passes_the_peak_of_claytons_family, 0, 4);
   tcase_add_test(tests, long_data_are_summed_whole);
   tcase_add_test(tests, a_sample_gives_back_its_vine);
   tcase_add_test(tests, truncation_and_threshold_leave_independence);

@@ -15,7 +15,7 @@ static gpuopt_array *matrix_of(int64_t rows, int64_t columns, const double *valu
 
 static int order_of(double a, double b) { return (a > b) - (a < b); }
 
-static double tau_by_definition(int rows, const double *x, const double *y) {
+static double tau_by_definition(int64_t rows, const double *x, const double *y) {
   double balance = 0, x_pairs = 0, y_pairs = 0;
   for (int i = 0; i < rows; i++)
     for (int j = 0; j < i; j++) {
@@ -30,10 +30,10 @@ static const int row_counts[] = {2, 3, 63, 64, 65, 128, 700};
 
 START_TEST(tau_is_that_of_the_definition) {
   enum { COLUMNS = 8 };
-  const int rows = row_counts[_i];
+  const int64_t rows = row_counts[_i];
   double values[COLUMNS * 700], taus[COLUMNS * COLUMNS];
   gpuopt_array *data = matrix_of(rows, COLUMNS, NULL), *result;
-  EXPECT_OK(gpuopt_array_read(data, 0, (int64_t)rows * COLUMNS, values));
+  EXPECT_OK(gpuopt_array_read(data, 0, rows * COLUMNS, values));
   for (int i = 0; i < rows; i++) {
     double *row = values + i, common = row[0] - 0.5;
     const double columns[COLUMNS] = {common,
@@ -46,7 +46,7 @@ START_TEST(tau_is_that_of_the_definition) {
                                      row[7 * rows] < 0.2 ? copysign(INFINITY, common) : 1e-310 * common};
     for (int j = 0; j < COLUMNS; j++) row[j * rows] = columns[j];
   }
-  EXPECT_OK(gpuopt_array_write(data, 0, (int64_t)rows * COLUMNS, values));
+  EXPECT_OK(gpuopt_array_write(data, 0, rows * COLUMNS, values));
   EXPECT_OK(gpuopt_copula_kendall_tau(data, &result));
   EXPECT_OK(gpuopt_array_read(result, 0, (int64_t)COLUMNS * COLUMNS, taus));
   for (int i = 0; i < COLUMNS; i++)
