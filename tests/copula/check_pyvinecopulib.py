@@ -18,7 +18,7 @@ warnings.simplefilter("ignore", DeprecationWarning)  # the names that serve both
 UNROTATED = {"indep": [], "gaussian": [-0.4], "student": [0.3, 4.5], "frank": [-2.5]}
 ROTATED = {"clayton": [0.7], "gumbel": [1.3], "joe": [1.4], "bb1": [0.3, 1.2], "bb6": [1.2, 1.1],
            "bb7": [1.2, 0.4], "bb8": [2.5, 0.6], "tawn": [0.3, 0.9, 5 / 3]}
-PAIRS = [pv.Bicop(family=getattr(pv.BicopFamily, name), rotation=rotation, parameters=np.reshape(values, (-1, 1)))
+PAIRS = [pv.Bicop(getattr(pv.BicopFamily, name), rotation, np.reshape(values, (-1, 1)))
          for families, rotations in ((UNROTATED, [0]), (ROTATED, [0, 90, 180, 270]))
          for name, values in families.items() for rotation in rotations]
 
@@ -63,9 +63,11 @@ def main(folder):
     for name, model in models.items():
         points[name] = random.uniform(0.2, 0.8, (5, getattr(model, "dim", 2)))
         model.to_file(str(folder / f"{name}.json"))
-        (folder / f"{name}.lua").write_text("return " + str(points[name].tolist()).translate(str.maketrans("[]", "{}")))
+        table = str(points[name].tolist()).translate(str.maketrans("[]", "{}"))
+        (folder / f"{name}.lua").write_text("return " + table)
     script = pathlib.Path(__file__).with_name("exchange.lua")
-    output = subprocess.check_output([sys.argv[1], "run", "--exec", "cpu", script, folder, *models], text=True)
+    command = [sys.argv[1], "run", "--exec", "cpu", script, folder, *models]
+    output = subprocess.check_output(command, text=True)
     printed = {key: np.array(values, float) for key, *values in map(str.split, output.splitlines())}
     for name, model in models.items():
         check(folder, name, model, points[name], printed)

@@ -25,6 +25,7 @@ for _, name in ipairs {select(2, ...)} do
   if model.kind == "vine" then
     local names = {}
     for i = 1, model.dimension do names[i] = '"Öl" ' .. i end
-    report(name .. ".built", copula.vine {dimension = model.dimension, edges = model:edges(), names = names}, points)
+    local built = copula.vine {dimension = model.dimension, edges = model:edges(), names = names}
+    report(name .. ".built", built, points)
   end
 end

@@ -190,6 +190,20 @@ START_TEST(the_edges_correct_a_stale_log_likelihood) {
 }
 END_TEST
 
+START_TEST(a_structure_without_pairs_is_independence) {
+  const char *text = "{\"pair copulas\": null, \"structure\": "
+                     "{\"array\": {\"d\": 3, \"data\": [[2, 3], [3]], \"t\": 2}, \"order\": [2, 1, 3]}}";
+  const path file = new_file(text, strlen(text));
+  gpuopt_copula *model;
+  EXPECT_OK(gpuopt_copula_load(fixture.ctx, file.text, NULL, &model));
+  int count;
+  const gpuopt_vine_edge *edges = gpuopt_vine_edges(model, &count);
+  ck_assert(remove(file.text) == 0 && count == 3 && edges[2].first == 1 && edges[2].second == 2);
+  ck_assert_int_eq(gpuopt_copula_parameter_count(model), 0);
+  gpuopt_copula_release(model);
+}
+END_TEST
+
 START_TEST(saving_warns_of_what_vinecopulib_refuses) {
   gpuopt_copula *model;
   EXPECT_OK(gpuopt_copula_new_pair(fixture.ctx, &(gpuopt_pair){GPUOPT_FAMILY_STUDENT, 0, {0.5, 1.5}}, NULL,
@@ -218,6 +232,7 @@ void add_tests(TCase *tests) {
   tcase_add_test(tests, files_of_version_1_open);
   tcase_add_test(tests, bad_files_are_refused_with_the_place);
   tcase_add_test(tests, the_edges_correct_a_stale_log_likelihood);
+  tcase_add_test(tests, a_structure_without_pairs_is_independence);
   tcase_add_test(tests, saving_warns_of_what_vinecopulib_refuses);
   tcase_add_test(tests, every_allocation_may_fail);
 }
