@@ -6,6 +6,9 @@
  *
  * They hold for any chances and any form that the host makes, and never give NaN. Every family but
  * Tawn's is symmetric in its arguments; tawn_invert takes the parameters, so that they can be swapped.
+ *
+ * The closed forms lose about what rounding their chances' logarithms would cost them. A log-density may also
+ * be off by some roundings of those logarithms times the parameters, even where it is itself small.
  */
 #ifndef GPUOPT_KERNELS_COPULA_FAMILY_H
 #define GPUOPT_KERNELS_COPULA_FAMILY_H
