@@ -10,7 +10,7 @@
 #include <string.h>
 
 static const subject *const subjects[] = {
-    &array_subject,    &comm_subject, &context_subject, &de_subject,     &grid_subject,
+    &array_subject,    &comm_subject, &context_subject, &copula_subject, &de_subject, &grid_subject,
     &internal_subject, &io_subject,   &solver_subject,  &topopt_subject, NULL};
 
 static void push_native(lua_State *L, const gpuopt_context *ctx) {
