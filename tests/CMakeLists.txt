@@ -41,7 +41,6 @@ foreach(source ${unit_sources})
     endif()
   endforeach()
 endforeach()
-target_compile_definitions(test_multivariate PRIVATE GPUOPT_COPULA_FILES="${CMAKE_CURRENT_LIST_DIR}/copula")
 
 include(lua/tests.cmake)
 include(output/tests.cmake)

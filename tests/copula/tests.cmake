@@ -1,5 +1,7 @@
 # Copula files. The JSON files here are of version 1 of each format, and every later release must open them.
-target_compile_definitions(test_copula_files PRIVATE GPUOPT_COPULA_FILES="${CMAKE_CURRENT_LIST_DIR}")
+foreach(program test_copula_files test_multivariate)
+  target_compile_definitions(${program} PRIVATE GPUOPT_COPULA_FILES="${CMAKE_CURRENT_LIST_DIR}")
+endforeach()
 
 # Models pass to and from pyvinecopulib, where that is installed.
 add_test(NAME copula.pyvinecopulib

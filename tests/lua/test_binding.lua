@@ -22,15 +22,18 @@ local function one_of_each_type()
   return {
     grid = grid, array = rho, problem = problem, state = problem:solve(rho), stencil = stencil,
     preconditioner = gpuopt.multigrid(stencil), filter = gpuopt.filter(grid, {radius = 1.5}),
-    oc = gpuopt.oc {x = rho},
+    oc = gpuopt.oc {x = rho}, copula = gpuopt.copula.pair {family = "indep"},
   }
 end
 
 t.case("scripts see only the documented names", function()
-  t.equal(keys(gpuopt), "array cg clock comm de devices filter full grid io map memory multigrid oc random "
-    .. "rank ranks set_exec stop_requested topopt version zeros")
-  t.equal({keys(gpuopt.comm), keys(gpuopt.io), keys(gpuopt.topopt)},
-    {"allgather allreduce barrier broadcast", "write_png write_vtk", "minimize problem"})
+  t.equal(keys(gpuopt), "array cg clock comm copula de devices filter full grid io map memory multigrid oc "
+    .. "random rank ranks set_exec stop_requested topopt version zeros")
+  t.equal(keys(gpuopt.comm), "allgather allreduce barrier broadcast")
+  t.equal(keys(gpuopt.io), "load read_csv save write_csv write_pairs_png write_png write_vtk")
+  t.equal(keys(gpuopt.topopt), "minimize problem")
+  t.equal(keys(gpuopt.copula),
+    "fit fit_pair fit_vine kendall_tau load multivariate pair pseudo_obs quantiles vine")
   assert(not pcall(require, "gpuopt.internal") and not pcall(require, "gpuopt.native"))
 end)
 

@@ -42,3 +42,12 @@ t.case("the own loop follows the reference for the 60 x 20 MBB beam", function()
   t.near(values, {1007.0221, 579.2400, 420.6534}, 0.5) -- tests/conformance/public.json; solves stop at 1e-4
   t.match(take_file "mbb.png", PNG)
 end)
+
+t.case("the value at risk sees the joint crashes that a Gaussian copula misses", function()
+  local run = run_example("value_at_risk.lua", "")
+  t.match(run.out, "1  bank, car +clayton")
+  local function shortfall(name) return tonumber(run.out:match("\n" .. name .. " [^\n]*CVaR (%S+)%%")) end
+  t.near(shortfall "vine" / shortfall "history", 1, 0.1) -- history has ten such days
+  assert(shortfall "gaussian" < 0.9 * shortfall "vine", run.out)
+  t.match(take_file "returns_pairs.png", PNG)
+end)

@@ -90,7 +90,7 @@ static void check_file(const char *name, size_t count, double tolerance) {
   json_decref(file);
 }
 
-START_TEST(ordinary_models_match_mpmath) { check_file("multivariate_ordinary.json", 13, 2e-13); }
+START_TEST(ordinary_models_match_mpmath) { check_file("../conformance/copula/multivariate.json", 13, 2e-13); }
 
 /* Here terms of 1e5 and more cancel, as theta log u does at theta 1e4, and each has its own rounding. */
 START_TEST(hard_models_match_mpmath) { check_file("multivariate_hard.json", 28, 1e-9); }
