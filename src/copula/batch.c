@@ -105,3 +105,20 @@ gpuopt_status gpuopt_crew_hire(gpuopt_device *device, int64_t count, double seco
   crew->scratch = gpuopt_block_borrow(device, (size_t)(crew->workers * slots) * sizeof(double));
   return crew->scratch ? GPUOPT_OK : GPUOPT_MEMORY;
 }
+
+gpuopt_status gpuopt_chunk_begin(gpuopt_device *device, const gpuopt_plan *plan, gpuopt_chunk *chunk) {
+  chunk->plan = plan->data;
+  chunk->crew.scratch = NULL;
+  if (!device->backend->host_memory) {
+    chunk->plan = gpuopt_block_borrow(device, plan->nbytes);
+    if (!chunk->plan) return GPUOPT_MEMORY;
+    device->backend->upload(device->queue, (void *)chunk->plan, plan->data, plan->nbytes);
+  }
+  return gpuopt_crew_hire(device, chunk->count, 1e-9 * plan->nanoseconds * (double)chunk->count, plan->slots,
+                          &chunk->crew);
+}
+
+void gpuopt_chunk_end(gpuopt_device *device, const gpuopt_chunk *chunk) {
+  gpuopt_block_free(device, chunk->crew.scratch);
+  if (!device->backend->host_memory) gpuopt_block_free(device, (void *)chunk->plan);
+}

@@ -20,4 +20,9 @@ gpuopt_status gpuopt_batch_place(gpuopt_context *ctx, const char *what, const ch
 gpuopt_status gpuopt_crew_hire(gpuopt_device *device, int64_t count, double seconds, int64_t slots,
                                gpuopt_crew *crew);
 
+/* Gives a chunk, whose count is set, the device's copy of a plan and a crew for it. gpuopt_chunk_end follows,
+ * also after a failure. */
+gpuopt_status gpuopt_chunk_begin(gpuopt_device *device, const gpuopt_plan *plan, gpuopt_chunk *chunk);
+void gpuopt_chunk_end(gpuopt_device *device, const gpuopt_chunk *chunk);
+
 #endif

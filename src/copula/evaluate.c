@@ -97,18 +97,9 @@ static gpuopt_status run_rows(const job *work, gpuopt_device *device, gpuopt_chu
 
 static gpuopt_status run_plan(const job *work, gpuopt_device *device) {
   gpuopt_chunk chunk = work->rows;
-  void *uploaded = NULL;
-  chunk.plan = work->plan.data;
-  if (!device->backend->host_memory && work->plan.nbytes > 0) {
-    chunk.plan = uploaded = gpuopt_block_borrow(device, work->plan.nbytes);
-    if (!uploaded) return GPUOPT_MEMORY;
-    device->backend->upload(device->queue, uploaded, work->plan.data, work->plan.nbytes);
-  }
-  gpuopt_status status =
-      gpuopt_crew_hire(device, chunk.count, seconds_of(work), work->plan.slots, &chunk.crew);
+  gpuopt_status status = gpuopt_chunk_begin(device, &work->plan, &chunk);
   if (status == GPUOPT_OK) status = run_rows(work, device, chunk);
-  gpuopt_block_free(device, chunk.crew.scratch);
-  gpuopt_block_free(device, uploaded);
+  gpuopt_chunk_end(device, &chunk);
   return status;
 }
 

@@ -74,21 +74,11 @@ static gpuopt_status run_pass(const gpuopt_likelihood *self, const gpuopt_multiv
                         .results = results,
                         .results_stride = self->stride};
   gpuopt_plan plan;
-  void *uploaded = NULL;
   gpuopt_status status =
       gpuopt_multivariate_prepare(device->ctx, model, factor, GPUOPT_COPULA_LOG_PDF, self->what, &plan);
-  if (status == GPUOPT_OK) {
-    chunk.plan = uploaded = gpuopt_block_borrow(device, plan.nbytes);
-    const double seconds = 1e-9 * plan.nanoseconds * (double)self->rows;
-    status =
-        uploaded ? gpuopt_crew_hire(device, self->rows, seconds, plan.slots, &chunk.crew) : GPUOPT_MEMORY;
-  }
-  if (status == GPUOPT_OK) {
-    device->backend->upload(device->queue, uploaded, plan.data, plan.nbytes);
-    kernel(device->queue, &chunk);
-  }
-  gpuopt_block_free(device, chunk.crew.scratch);
-  gpuopt_block_free(device, uploaded);
+  if (status == GPUOPT_OK) status = gpuopt_chunk_begin(device, &plan, &chunk);
+  if (status == GPUOPT_OK) kernel(device->queue, &chunk);
+  gpuopt_chunk_end(device, &chunk);
   gpuopt_host_free(device->ctx, plan.data);
   return status;
 }
