@@ -182,10 +182,12 @@ char *gpuopt_csv_decode(gpuopt_csv_cell cell, bool is_name, char *text) {
     *end++ = *next;
   *end = '\0';
   end = text;
-  for (const char *next = text; *next; next++) {
-    const bool is_start = next == text, at_cell = is_start || may_end_cell(next[-1]);
-    if (!(*next == '\'' && at_cell && needs_apostrophe(next + 1, is_start, is_name))) *end++ = *next;
-  }
+  for (const char *next = text; *next; next++)
+    if (!(*next == '\'' && end > text && may_end_cell(next[-1]) &&
+          needs_apostrophe(next + 1, false, is_name)))
+      *end++ = *next;
   *end = '\0';
-  return end + 1;
+  if (*text != '\'' || !needs_apostrophe(text + 1, true, is_name)) return end + 1;
+  memmove(text, text + 1, (size_t)(end - text));
+  return end;
 }

@@ -165,8 +165,7 @@ static gpuopt_status check_length(const reader *self, gpuopt_csv_cursor cursor) 
     cells++;
     if (!empty) filled = cells;
   }
-  if (cursor.unclosed)
-    return gpuopt_csv_fail(table, line, "%s", "a quote is opened and not closed; close or remove it");
+  if (cursor.unclosed) return gpuopt_csv_fail_on_quote(table, line);
   if (cells < table->width)
     return gpuopt_csv_fail(table, line,
                            "the row has %" PRId64 " of the table's %" PRId64

@@ -190,7 +190,8 @@ static void find_commented_header(gpuopt_csv_table *table, gpuopt_csv_cursor cur
   if (cursor.line + 1 != table->body.line || strncmp(cursor.next, "# ", 2) != 0) return;
   cursor.next += 2;
   const row comment = take_row(table, &cursor);
-  if (comment.filled == table->width && comment.kinds[GPUOPT_CSV_TEXT] == table->width)
+  const bool one_line = cursor.line == table->body.line && !cursor.unclosed;
+  if (one_line && comment.filled == table->width && comment.kinds[GPUOPT_CSV_TEXT] == table->width)
     table->header = comment.start;
 }
 
@@ -251,9 +252,10 @@ gpuopt_status gpuopt_csv_find_table(gpuopt_csv_table *table, const char *text) {
   if (table->width == 0)
     return gpuopt_fail(table->ctx, GPUOPT_INVALID, "read_csv: '%s' is empty%s; check the path", table->path,
                        table->options.skip > 0 ? " below the lines that `skip` leaves out" : "");
-  if (table->body.unclosed)
-    return gpuopt_csv_fail(table, first.rows[0].start.line, "%s",
-                           "a quote is opened and not closed; close or remove it");
+  int64_t last_sound_line = 0;
+  for (int i = 0; i < first.count && !first.rows[i].start.unclosed; i++)
+    last_sound_line = first.rows[i].start.line;
+  if (table->body.unclosed) return gpuopt_csv_fail_on_quote(table, last_sound_line);
   if (table->width > MAX_WIDTH)
     return gpuopt_csv_fail(table, table->body.line, "there are %" PRId64 " columns; use at most %d",
                            table->width, MAX_WIDTH);

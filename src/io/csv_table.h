@@ -44,5 +44,7 @@ gpuopt_status gpuopt_csv_choose_columns(gpuopt_csv_table *table);
 #define gpuopt_csv_fail(table, line, format, ...)                                                            \
   gpuopt_fail((table)->ctx, GPUOPT_INVALID, "read_csv: '%s', line %" PRId64 ": " format, (table)->path,      \
               line, __VA_ARGS__)
+#define gpuopt_csv_fail_on_quote(table, line)                                                                \
+  gpuopt_csv_fail(table, line, "%s", "a quote is opened and not closed; close or remove it")
 
 #endif

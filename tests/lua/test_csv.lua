@@ -151,6 +151,8 @@ t.case("faults name their line", function()
   for _, cell in ipairs {"1e999", "0x10", "1.2.3", "1e", "--1", "1 2", "12,34,5", "(1", ("1"):rep(401)} do
     refuses("line 3: .* is not a number", "a;b\n1;2\n3;" .. cell .. "\n")
   end
+  refuses("line 2: a quote is opened", 'Title\na,"b\n1,2\n', {skip = 1})
+  t.equal(read('# "an open quote\n1\n2\n').names, nil)
   refuses("is empty", "\n\n")
   t.fails("io", "'absent.csv': No such file", read_csv, "absent.csv")
   t.fails("io", "Is a directory", read_csv, ".")
@@ -171,7 +173,7 @@ end)
 t.case("any names and labels read back", function()
   local texts = {"", " ", "'", "=1+1", "'=1", "''+1", " -1", "\t@x", "\r=1", "＝1", "2024", "0", "NA", "'NA",
     "a,b", 'a"b', '"', "a\r\nb", "a;=b", "a;'=b", "# a", "#", "sep=;", "Total", "date",
-    "\u{FEFF}a", "\x1A", "'s", "1,5"}
+    "\u{FEFF}a", "\x1A", "\u{A0}\t-", "'s", "1,5"}
   for _, text in ipairs(texts) do
     for _, index in ipairs {false, {text, text}} do
       for _, rows in ipairs {{{0}, {1}}, {{0, 0.125}, {1, 2.125}}} do
