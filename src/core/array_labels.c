@@ -1,6 +1,7 @@
 /* The texts that name an array's rows and columns. */
 #include "core/array_internal.h"
 #include "core/memory.h"
+#include "core/utf8.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -11,29 +12,11 @@ typedef struct label_store {
   const char *texts[];
 } label_store;
 
-/* By RFC 3629, which bars long forms, surrogates and codes past U+10FFFF. */
-static bool is_utf8(const char *text) {
-  static const uint32_t least[] = {0, 0x80, 0x800, 0x10000};
-  for (const unsigned char *byte = (const unsigned char *)text; *byte;) {
-    const unsigned lead = *byte++;
-    if (lead < 0x80) continue;
-    if (lead < 0xC0 || lead >= 0xF8) return false;
-    const int more = 1 + (lead >= 0xE0) + (lead >= 0xF0);
-    uint32_t code = lead & (0x3FU >> more);
-    for (int i = 0; i < more; i++) {
-      if ((*byte & 0xC0) != 0x80) return false;
-      code = code << 6 | (*byte++ & 0x3FU);
-    }
-    if (code < least[more] || code > 0x10FFFF || (code >= 0xD800 && code < 0xE000)) return false;
-  }
-  return true;
-}
-
 static gpuopt_status copy_labels(gpuopt_context *ctx, const char *what, int64_t count,
                                  const char *const *texts, gpuopt_labels *copy) {
   size_t nbytes = sizeof(label_store);
   for (int64_t i = 0; i < count; i++) {
-    if (!texts[i] || !is_utf8(texts[i]))
+    if (!texts[i] || !gpuopt_utf8_is_valid(texts[i]))
       return gpuopt_fail(ctx, GPUOPT_INVALID, "%s: label %" PRId64 " is %s; give UTF-8 text", what, i + 1,
                          texts[i] ? "not valid UTF-8" : "NULL");
     nbytes += sizeof *texts + strlen(texts[i]) + 1;

@@ -1,6 +1,6 @@
 #include "io/canvas.h"
 
-#include "io/text.h"
+#include "core/utf8.h"
 
 #include <stddef.h>
 

@@ -1,7 +1,7 @@
 /* Reads HDF5 datasets into arrays. */
 #include "core/memory.h"
+#include "core/utf8.h"
 #include "io/h5_reader.h"
-#include "io/text.h"
 
 #include <stdio.h>
 #include <string.h>

@@ -1,7 +1,7 @@
 /* Saves arrays as HDF5 or .npy. */
+#include "core/utf8.h"
 #include "io/h5.h"
 #include "io/npy.h"
-#include "io/text.h"
 
 #include <gpuopt/io.h>
 #include <string.h>

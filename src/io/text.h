@@ -1,4 +1,4 @@
-/* Reads text files, and checks UTF-8. */
+/* Reads text files. */
 #ifndef GPUOPT_IO_TEXT_H
 #define GPUOPT_IO_TEXT_H
 
@@ -13,9 +13,5 @@ gpuopt_status gpuopt_text_read(gpuopt_comm *comm, const char *operation, const c
 
 /* GPUOPT_IO, with a message that explains the errno `error` of a file that could not be read. */
 gpuopt_status gpuopt_fail_to_read(gpuopt_context *ctx, const char *operation, const char *path, int error);
-
-/* The length of the UTF-8 sequence at `text`, and its character; 0 if it is malformed. */
-int gpuopt_utf8_decode(const char *text, uint32_t *code);
-bool gpuopt_utf8_is_valid(const char *text);
 
 #endif

@@ -1,7 +1,7 @@
 #include "io/vtk.h"
 
+#include "core/utf8.h"
 #include "io/h5.h"
-#include "io/text.h"
 
 #include <string.h>
 

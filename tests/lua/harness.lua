@@ -32,6 +32,8 @@ function harness.case(name, body)
   end
 end
 
+function harness.has_cases() return passed + failed > 0 end
+
 function harness.finish()
   print(("%d of %d cases hold"):format(passed, passed + failed))
   if failed > 0 or passed == 0 then os.exit(1) end

@@ -19,4 +19,4 @@ harness.device, harness.program = device, arg[first]
 
 _G.arg = table.move(arg, 2, #arg, 0, {})
 dofile(script)
-if script:match "test_[^/]*$" then harness.finish() end
+if script:match "test_[^/]*$" or harness.has_cases() then harness.finish() end

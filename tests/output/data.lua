@@ -66,4 +66,3 @@ t.case("pairs plots", function()
   t.fails("invalid", "no points", files.write_pairs_png, "a.png", gpuopt.zeros {0, 2})
 end)
 
-t.finish()
