@@ -7,7 +7,7 @@
 #include "copula/lobatto.h"
 #include "copula/pair.h"
 
-/* Ten times what the steepest integrand needs. */
+/* Over ten times what the steepest integrand needs. */
 #define CDF_MAX_PANELS 1000
 /* exp is 0 from here down. */
 #define CDF_UNDERFLOW (-746.0)

@@ -4,7 +4,7 @@
 
 #include "copula/form.h"
 
-/* For any df from 0.01 to 1e100. */
+/* For any df from 0.01 to 1e30. */
 gpuopt_student gpuopt_student_of(double df);
 
 #endif
