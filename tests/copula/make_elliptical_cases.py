@@ -94,8 +94,12 @@ class Pair:
         centres = [end] + ([mp.asinh(y / self.rho)] if self.rho else [])
         cuts = [c + sign * mpf(8) ** k for c in centres for sign in (-1, 1) for k in range(-9, 4)]
         cuts = sorted([start, end] + [c for c in cuts if start < c < end])
+
+        def slope(r):
+            return mp.exp(self.margin.log_pdf(mp.sinh(r))) * mp.cosh(r) * self.h(mp.sinh(r), y)
+
         with mp.workdps(40):
-            return integral(lambda r: mp.exp(self.margin.log_pdf(mp.sinh(r))) * mp.cosh(r) * self.h(mp.sinh(r), y), cuts)
+            return integral(slope, cuts)
 
 
 def integral(f, cuts):
