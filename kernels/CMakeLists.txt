@@ -33,6 +33,12 @@ endfunction()
 set(cpu_options -fno-math-errno -fno-trapping-math -ffp-contract=fast)
 # A program's products and sums are rounded one by one, as Lua's are.
 set_source_files_properties(cpu/f64/interpreter.c PROPERTIES COMPILE_OPTIONS -ffp-contract=off)
+# GCC copies structs of vectors in halves unless told otherwise, which stalls the loads that follow.
+include(CheckCCompilerFlag)
+check_c_compiler_flag("-mmove-max=512 -mstore-max=512" GPUOPT_HAS_MOVE_MAX)
+if(GPUOPT_HAS_MOVE_MAX)
+  set_source_files_properties(${copula_sources} PROPERTIES COMPILE_OPTIONS "-mmove-max=512;-mstore-max=512")
+endif()
 gpuopt_add_variants(portable cpu "${common_sources};${cpu_sources}" "${cpu_options}")
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   list(APPEND cpu_options -mavx2 -mfma)

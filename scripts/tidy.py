@@ -11,6 +11,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
+GCC_ONLY = ("-Werror", "-mmove-max", "-mstore-max")
 
 
 def choose_entries(build):
@@ -38,7 +39,7 @@ def tidy(path, entry, scratch):
     if path.suffix == ".cu":
         flags = cuda_flags(compiler, flags, scratch)
     else:
-        flags = [flag for flag in flags[: flags.index("-o")] if flag != "-Werror"]
+        flags = [flag for flag in flags[: flags.index("-o")] if not flag.startswith(GCC_ONLY)]
     command = ["clang-tidy", "--quiet", str(path), "--", *flags]
     return subprocess.run(command, cwd=entry["directory"], capture_output=True, text=True, check=False)
 

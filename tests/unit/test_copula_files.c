@@ -50,7 +50,7 @@ static void expect_round_trip(gpuopt_copula *model) {
   const int dimension = gpuopt_copula_dimension(model);
   ck_assert(gpuopt_copula_kind_of(copy) == model->kind && gpuopt_copula_dimension(copy) == dimension);
   double *before = sample_copula(model, ROWS, 1), *after = sample_copula(copy, ROWS, 1);
-  expect_near(ROWS * dimension, after, before, 0);
+  expect_all_near(ROWS * dimension, after, before, 0);
   const gpuopt_fit_figures old = gpuopt_copula_figures(model), read = gpuopt_copula_figures(copy);
   ck_assert(old.observations == read.observations && same(old.loglik, read.loglik) &&
             same(old.aic, read.aic) && same(old.bic, read.bic) && same(old.mbicv, read.mbicv));

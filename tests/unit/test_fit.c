@@ -7,7 +7,6 @@
 #include <math.h>
 #include <string.h>
 
-#define COUNT(list) ((int)(sizeof(list) / sizeof((list)[0])))
 #define BIT(name) (1U << GPUOPT_FAMILY_##name)
 #define PAIR(name, rotation, ...)                                                                            \
   {                                                                                                          \

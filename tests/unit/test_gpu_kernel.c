@@ -12,8 +12,6 @@
 
 enum { INPUTS = 4, OUTPUTS = 96, CAPACITY = 512, MAX_STEPS = 1000, THREADS = 64, EXIT_SKIPPED = 77 };
 
-#define COUNT(list) ((int)(sizeof(list) / sizeof *(list)))
-
 static const double floats[] = {0,    -0.0,  1,      -1,      2,        3,         -3, 10, 0.5,
                                 -2.5, 0.1,   0.01,   4,       1000,     1001,      8,  22, 1e-3,
                                 53,   -1074, 0x1p63, -0x1p63, INFINITY, -INFINITY, NAN};

@@ -7,13 +7,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define COUNT(list) ((int)(sizeof(list) / sizeof((list)[0])))
-
-static void expect_near(const char *label, int index, double actual, double expected, double tolerance) {
-  if (!(fabs(actual - expected) <= tolerance))
-    ck_abort_msg("%s [%d] is %.17g, not %.17g within %g", label, index, actual, expected, tolerance);
-}
-
 /* Values from mpmath */
 
 static double number_at(const json_t *list, size_t index) {

@@ -6,7 +6,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define COUNT(list) ((int)(sizeof(list) / sizeof((list)[0])))
 #define ANY_FAMILY GPUOPT_FAMILY_INDEPENDENCE
 
 static gpuopt_fit_options options_for(gpuopt_family family, gpuopt_fit_method method) {

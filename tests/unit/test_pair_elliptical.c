@@ -21,11 +21,6 @@ typedef struct rotated_case {
 
 #include "../copula/elliptical_cases.inc"
 
-#define COUNT(array) ((int)(sizeof(array) / sizeof *(array)))
-#define EXPECT_NEAR(index, actual, expected, tolerance)                                                      \
-  ck_assert_msg(fabs((actual) - (expected)) <= (tolerance), "case %d gives %.17g, not within %g of %.17g",   \
-                index, actual, tolerance, expected)
-
 static gpuopt_pair elliptical(double rho, double df) {
   return (gpuopt_pair){df > 0 ? GPUOPT_FAMILY_STUDENT : GPUOPT_FAMILY_GAUSSIAN, 0, {rho, df}};
 }
@@ -55,9 +50,9 @@ static double rounding_of(const pair_case *c, double size) {
 static void expect_chance(int index, gpuopt_copula_function function, double expected, double sharpness) {
   const pair_case *c = &pair_cases[index];
   double *value = pair_at(elliptical(c->rho, c->df), function, 1, (double[]){c->u1, c->u2});
-  EXPECT_NEAR(index, *value, expected,
+  expect_near("the value", index, *value, expected,
               expected * sharpness * rounding_of(c, log(expected + DBL_MIN)) + DBL_MIN);
-  if (function == GPUOPT_COPULA_CDF) EXPECT_NEAR(index, *value, expected, 1e-14);
+  if (function == GPUOPT_COPULA_CDF) expect_near("the value", index, *value, expected, 1e-14);
   free(value);
 }
 
@@ -67,7 +62,7 @@ START_TEST(values_hold_in_the_tails_and_at_strong_dependence) {
     const pair_case *c = &pair_cases[k];
     const double sharpness = 1 / sqrt((1 - c->rho) * (1 + c->rho));
     double *log_pdf = pair_at(elliptical(c->rho, c->df), GPUOPT_COPULA_LOG_PDF, 1, (double[]){c->u1, c->u2});
-    EXPECT_NEAR(k, *log_pdf, c->log_pdf, sharpness * rounding_of(c, c->log_pdf));
+    expect_near("the value", k, *log_pdf, c->log_pdf, sharpness * rounding_of(c, c->log_pdf));
     free(log_pdf);
     expect_chance(k, GPUOPT_COPULA_CDF, c->cdf, sharpness);
     expect_chance(k, GPUOPT_COPULA_HFUNC1, c->h1, sharpness);
@@ -87,7 +82,7 @@ START_TEST(quantiles_hold_beyond_the_range_of_doubles) {
     gpuopt_copula *model;
     EXPECT_OK(gpuopt_copula_new_vine(fixture.ctx, 3, 3, edges, NULL, &model));
     double *log_pdf = consume(model, GPUOPT_COPULA_LOG_PDF, 1, (double[]){c->u1, c->u2, c->u3});
-    EXPECT_NEAR(k, *log_pdf, c->log_pdf, 1e-13 * fabs(c->log_pdf));
+    expect_near("the value", k, *log_pdf, c->log_pdf, 1e-13 * fabs(c->log_pdf));
     free(log_pdf);
   }
 }
@@ -98,7 +93,7 @@ START_TEST(rotated_cdfs_keep_their_digits) {
   for (int k = 0; k < COUNT(rotated_cases); k++) {
     const rotated_case *c = &rotated_cases[k];
     double *cdf = pair_at(c->pair, GPUOPT_COPULA_CDF, 1, (double[]){c->u1, c->u2});
-    EXPECT_NEAR(k, *cdf, c->cdf, fmin(1e-15, 1e-10 * c->cdf));
+    expect_near("the value", k, *cdf, c->cdf, fmin(1e-15, 1e-10 * c->cdf));
     free(cdf);
   }
 }
@@ -123,7 +118,7 @@ START_TEST(opposite_quadrants_fill_the_strip) {
   for (int c = 0; c < COUNT(cases); c++) {
     double *below = pair_at(elliptical(cases[c][0], cases[c][1]), GPUOPT_COPULA_CDF, GRID, u);
     double *above = pair_at(elliptical(-cases[c][0], cases[c][1]), GPUOPT_COPULA_CDF, GRID, flipped);
-    for (int k = 0; k < GRID; k++) EXPECT_NEAR(c, below[k] + above[k], u[k], 1e-14);
+    for (int k = 0; k < GRID; k++) expect_near("the value", c, below[k] + above[k], u[k], 1e-14);
     free(below);
     free(above);
   }
@@ -142,7 +137,8 @@ START_TEST(quantiles_invert_the_cdf_for_all_degrees_of_freedom) {
     double *inverse = pair_at(pair, GPUOPT_COPULA_HINV1, GRID, u);
     for (int k = 0; k < GRID; k++) back[GRID + k] = inverse[k];
     double *h = pair_at(pair, GPUOPT_COPULA_HFUNC1, GRID, back);
-    for (int k = 0; k < GRID; k++) EXPECT_NEAR(step, log(h[k]), log(u[GRID + k]), -2e-14 * log(u[GRID + k]));
+    for (int k = 0; k < GRID; k++)
+      expect_near("the value", step, log(h[k]), log(u[GRID + k]), -2e-14 * log(u[GRID + k]));
     free(inverse);
     free(h);
   }

@@ -17,8 +17,6 @@ typedef struct dependence_case {
 
 #include "../copula/pair_cases.inc"
 
-#define COUNT(array) ((int)(sizeof(array) / sizeof *(array)))
-
 static double evaluate_model(gpuopt_copula *model, gpuopt_copula_function function, const double *point) {
   const int64_t shape[] = {1, gpuopt_copula_dimension(model)};
   const gpuopt_batch_options options = {NULL, 1e-300};
@@ -38,11 +36,6 @@ static double evaluate(const gpuopt_pair *pair, gpuopt_copula_function function,
   gpuopt_copula *model;
   EXPECT_OK(gpuopt_copula_new_pair(fixture.ctx, pair, NULL, &model));
   return evaluate_model(model, function, (double[]){u1, u2});
-}
-
-static void expect_near(const char *what, int index, double actual, double expected, double tolerance) {
-  ck_assert_msg(fabs(actual - expected) <= tolerance, "%s of case %d is %.17g, not within %g of %.17g", what,
-                index, actual, tolerance, expected);
 }
 
 static double log_of_logit(double logit) { return fmin(logit, 0) - log1p(exp(-fabs(logit))); }
@@ -70,6 +63,9 @@ START_TEST(values_hold_in_the_tails_and_at_strong_dependence) {
     expect_chance("h1", k, GPUOPT_COPULA_HFUNC1, log_of_logit(c->logit_h1));
     expect_chance("h2", k, GPUOPT_COPULA_HFUNC2, log_of_logit(c->logit_h2));
     if (c->pair.rotation == 0) expect_chance("cdf", k, GPUOPT_COPULA_CDF, c->log_cdf);
+    /* A rotated cdf is a difference, or an integral, and promises fewer digits. */
+    expect_near("cdf", k, evaluate(&c->pair, GPUOPT_COPULA_CDF, c->u1, c->u2), exp(c->log_cdf),
+                exp(c->log_cdf) * (1e-9 + tolerance_of(c, c->log_cdf)) + DBL_MIN);
   }
 }
 END_TEST

@@ -8,7 +8,6 @@
 #include <string.h>
 
 #define OP(name) GPUOPT_OP_##name
-#define COUNT(list) ((int32_t)(sizeof(list) / sizeof *(list)))
 #define SIGNATURE(name, signature) signature,
 
 enum { INPUTS = 3, OUTPUTS = 3, LENGTH = 3, REGISTERS = 24, MAX_BLOCKS = 14, MAX_CODE = 400 };

@@ -70,10 +70,10 @@ static void expect_normal(vine_sketch sketch, int trees, double tolerance) {
     }
   }
   double *values = evaluate_copula(model, GPUOPT_COPULA_LOG_PDF, ROWS, points);
-  expect_near(ROWS, values, log_pdfs, tolerance);
+  expect_all_near(ROWS, values, log_pdfs, tolerance);
   free(values);
   values = evaluate_copula(model, GPUOPT_COPULA_ROSENBLATT, ROWS, points);
-  expect_near(ROWS * dimension, values, transformed, tolerance);
+  expect_all_near(ROWS * dimension, values, transformed, tolerance);
   free(values);
   gpuopt_copula_release(model);
 }
@@ -171,11 +171,11 @@ START_TEST(random_vines_follow_their_definition) {
                          evaluate_copula(model, GPUOPT_COPULA_INVERSE_ROSENBLATT, ROWS, uniform),
                          evaluate_copula(model, GPUOPT_COPULA_LOG_PDF, ROWS, points),
                          evaluate_copula(model, GPUOPT_COPULA_PDF, ROWS, points)};
-    expect_near(ROWS * dimension, values[0], uniform, 1e-10);
-    expect_near(ROWS * dimension, values[1], points, 1e-14);
+    expect_all_near(ROWS * dimension, values[0], uniform, 1e-10);
+    expect_all_near(ROWS * dimension, values[1], points, 1e-14);
     const double log_pdf = log_pdf_by_definition(&sketch, points + ROWS - 1, ROWS);
-    expect_near(1, values[2] + ROWS - 1, &log_pdf, 1e-10);
-    expect_near(1, values[3] + ROWS - 1, &(double){exp(log_pdf)}, 1e-9);
+    expect_all_near(1, values[2] + ROWS - 1, &log_pdf, 1e-10);
+    expect_all_near(1, values[3] + ROWS - 1, &(double){exp(log_pdf)}, 1e-9);
     for (int i = 0; i < 4; i++) free(values[i]);
     free(points);
     free(uniform);
@@ -188,7 +188,7 @@ END_TEST
 static void expect_function(const gpuopt_copula *model, gpuopt_copula_function function, double u1, double u2,
                             int count, const double *expected) {
   double *values = evaluate_copula(model, function, 1, (double[]){u1, u2});
-  expect_near(count, values, expected, 1e-13);
+  expect_all_near(count, values, expected, 1e-13);
   free(values);
 }
 

@@ -4,6 +4,7 @@
 #include "core/hooks.h"
 #include "support/mock_gpu.h"
 
+#include <math.h>
 #include <mpi.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -15,6 +16,11 @@ test_fixture fixture;
 static const char *device_name = "cpu";
 static bool with_mpi, leaked;
 static SRunner *runner;
+
+void expect_near(const char *what, int index, double actual, double expected, double tolerance) {
+  if (!(fabs(actual - expected) <= tolerance))
+    ck_abort_msg("%s of case %d is %.17g, not within %g of %.17g", what, index, actual, tolerance, expected);
+}
 
 void expect_status(gpuopt_status actual, gpuopt_status expected, const char *text, const char *call,
                    const char *file, int line) {

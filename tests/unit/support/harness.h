@@ -38,6 +38,11 @@ void fixture_restart(const gpuopt_context_options *options, const gpuopt_backend
 void expect_status(gpuopt_status actual, gpuopt_status expected, const char *text, const char *call,
                    const char *file, int line);
 
+/* `what` and `index` name the case. NaN is near nothing. */
+void expect_near(const char *what, int index, double actual, double expected, double tolerance);
+
+#define COUNT(list) ((int)(sizeof(list) / sizeof *(list)))
+
 /* Runs `scenario` with the last rank's first allocation refused, then its second, and so on until none is.
  * Every rank must get GPUOPT_MEMORY each time, and hold no more memory than before. Gives the number of
  * allocations. */

@@ -86,7 +86,7 @@ double *sample_copula(const gpuopt_copula *model, int rows, uint64_t seed) {
   return take_values(result);
 }
 
-void expect_near(int count, const double *values, const double *expected, double tolerance) {
+void expect_all_near(int count, const double *values, const double *expected, double tolerance) {
   for (int i = 0; i < count; i++)
     if (!(fabs(values[i] - expected[i]) <= tolerance * (1 + fabs(expected[i]))))
       ck_abort_msg("value %d is %.17g, not %.17g", i, values[i], expected[i]);

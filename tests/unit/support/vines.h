@@ -26,6 +26,6 @@ double *evaluate_copula(const gpuopt_copula *model, gpuopt_copula_function funct
                         const double *points);
 double *sample_copula(const gpuopt_copula *model, int rows, uint64_t seed);
 /* Within tolerance (1 + |expected|). */
-void expect_near(int count, const double *values, const double *expected, double tolerance);
+void expect_all_near(int count, const double *values, const double *expected, double tolerance);
 
 #endif
