@@ -1,8 +1,7 @@
 ---@meta
 
----@alias gpuopt.copula.Family
----| "indep"|"independence"|"gaussian"|"student"|"clayton"|"gumbel"|"frank"|"joe"
----| "bb1"|"bb6"|"bb7"|"bb8"|"tawn"
+---@alias gpuopt.copula.Joint "gaussian"|"student"|"clayton"|"gumbel"|"frank"
+---@alias gpuopt.copula.Family gpuopt.copula.Joint|"indep"|"independence"|"joe"|"bb1"|"bb6"|"bb7"|"bb8"|"tawn"
 
 ---@class gpuopt.copula.PairDescription
 ---@field family? gpuopt.copula.Family
@@ -15,7 +14,7 @@
 ---@field exec? gpuopt.Exec
 
 ---@class gpuopt.copula.MultivariateOptions
----@field family "gaussian"|"student"|"clayton"|"gumbel"|"frank"
+---@field family gpuopt.copula.Joint
 ---@field correlation? gpuopt.Values
 ---@field df? number
 ---@field theta? number

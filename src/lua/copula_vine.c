@@ -134,7 +134,7 @@ static vine_draft draft_from_trees(script_call *call, const vine_options *option
     const char *what = value_push_entry(call, list, "pairs", tree);
     const int64_t count = value_list(call, list + 1, what, "a list of pairs");
     if (count != draft.dimension - 1 - tree)
-      call_invalid(call, "%s has %lld pairs; that tree of a vine of %d variables needs %d", what,
+      call_invalid(call, "%s has length %lld; that tree of a vine of %d variables needs %d", what,
                    (long long)count, draft.dimension, draft.dimension - 1 - tree);
     for (int j = 0; j < count; j++, lua_settop(L, list + 1))
       draft.edges[draft.count++] =

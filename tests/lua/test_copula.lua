@@ -157,7 +157,7 @@ t.case("bad descriptions are named", function()
     {"multivariate", "singular", {family = "gaussian", correlation = {{1, 1}, {1, 1}}}},
     {"multivariate", '"joe"', {family = "joe", dimension = 3, theta = 2}},
     {"vine", "give either edges", {pairs = {}}},
-    {"vine", "pairs%[2%] has 2 pairs", {structure = "d", pairs = {{gaussian(0), gaussian(0)}, {{}, {}}}}},
+    {"vine", "pairs%[2%] has length 2", {structure = "d", pairs = {{gaussian(0), gaussian(0)}, {{}, {}}}}},
     {"vine", "variable 1 twice", {structure = "c", order = {1, 1}, pairs = {}}},
     {"vine", "must hold 1 to 2", {structure = "c", order = {1, 3}, pairs = {}}},
     {"vine", "lacks the variable 2",

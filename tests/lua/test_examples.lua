@@ -50,4 +50,12 @@ t.case("the value at risk sees the joint crashes that a Gaussian copula misses",
   t.near(shortfall "vine" / shortfall "history", 1, 0.1) -- history has ten such days
   assert(shortfall "gaussian" < 0.9 * shortfall "vine", run.out)
   t.match(take_file "returns_pairs.png", PNG)
+
+  local lines = {}
+  for line in t.read_file "prices.csv":gmatch "[^\n]+" do
+    table.insert(lines, math.min(2, #lines + 1), line)
+  end
+  t.write_file("newest_first.csv", table.concat(lines, "\n"))
+  local reversed = run_example("value_at_risk.lua", "newest_first.csv")
+  t.equal(reversed.out:match "history.*", run.out:match "history.*")
 end)

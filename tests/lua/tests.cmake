@@ -31,7 +31,7 @@ function(gpuopt_add_lua_test name runs)
       add_test(NAME ${test} WORKING_DIRECTORY ${folder}
         COMMAND ${launcher} $<TARGET_FILE:gpuopt_program> run --quiet ${lua_tests_dir}/run.lua ${device} ${ARGN})
       set_tests_properties(${test} PROPERTIES
-        TIMEOUT 600 SKIP_RETURN_CODE 77 PROCESSORS 2 LABELS "${labels};${device}"
+        TIMEOUT 600 SKIP_RETURN_CODE 77 LABELS "${labels};${device}"
         ENVIRONMENT "GPUOPT_TEST_MPIEXEC=${MPIEXEC_EXECUTABLE};GPUOPT_TEST_SOURCE=${PROJECT_SOURCE_DIR}")
     endforeach()
   endforeach()
