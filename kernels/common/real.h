@@ -7,6 +7,7 @@
  *
  *   GPUOPT_DEFINE_LOOP(name, args_type, at)           name(queue, count, args) calls at(&args, i) for each i
  *   GPUOPT_DEFINE_BOX(name, args_type, at)            name(queue, begin, end, args) calls at(&args, i, j, k)
+ *   GPUOPT_DEFINE_BOX_SUM(name, args_type, at)        the same, adding the doubles that they give; it waits
  *   GPUOPT_DEFINE_REDUCTION(name, args_type, at, n)   name(queue, count, args) combines the gpuopt_terms of
  * each at(&args, i), of which n sums are used, and waits
  *

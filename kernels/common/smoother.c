@@ -140,10 +140,10 @@ static void invert(gpuopt_queue *queue, const gpuopt_lattice *lattice, int thin,
     reciprocal_loop(queue, lattice->unknown_count, args.vectors);
 }
 
-GPUOPT_INLINE void jacobi_at(const sweep_vectors *args, int64_t i) {
+GPUOPT_INLINE void scale_at(const sweep_vectors *args, int64_t i) {
   args->y[i] = args->gain * args->inverse[i] * args->b[i];
 }
-GPUOPT_DEFINE_LOOP(jacobi_loop, sweep_vectors, jacobi_at)
+GPUOPT_DEFINE_LOOP(scale_loop, sweep_vectors, scale_at)
 
 GPUOPT_INLINE void relax_at(const block_args *args, int i, int j, int k) {
   const gpuopt_lattice *lattice = &args->lattice;
@@ -166,7 +166,7 @@ static void relax(gpuopt_queue *queue, const gpuopt_lattice *lattice, int thin, 
   if (thin || sweep->keep != 0 || sweep->past != 0)
     relax_loop(queue, lattice->begin, lattice->node_end, args);
   else
-    jacobi_loop(queue, lattice->unknown_count, args.vectors);
+    scale_loop(queue, lattice->unknown_count, args.vectors);
 }
 
 typedef struct spring_args {
@@ -206,5 +206,67 @@ static void spring_diagonal(gpuopt_queue *queue, const gpuopt_spring_rows *rows,
   spring_diagonal_loop(queue, rows->count, args);
 }
 
-GPUOPT_TABLE gpuopt_smoother_kernels GPUOPT_VARIANT(gpuopt_smoother_table) = {blocks, invert, relax, springs,
-                                                                              spring_diagonal};
+typedef struct jacobi_args {
+  gpuopt_lattice lattice;
+  const real *modulus, *b, *r;
+  real *y;
+  real gains[3]; /* over a cell's diagonal entry, by component */
+} jacobi_args;
+
+/* The sum of the moduli of the cells around a node. A missing row is read from its neighbour, with no weight.
+ */
+GPUOPT_INLINE real moduli_around(int dimension, const jacobi_args *args, int i, int j, int k) {
+  const gpuopt_lattice *lattice = &args->lattice;
+  real west = 0, east = 0;
+  GPUOPT_UNROLL
+  for (int row = 0; row < 1 << (dimension - 1); row++) {
+    const int cj = j - (row & 1), ck = k - (row >> 1);
+    const int near_j = cj + (cj < 0) - (cj == lattice->cells[1]),
+              near_k = ck + (ck < 0) - (ck == lattice->cells[2]);
+    const real weight = (real)(near_j == cj && near_k == ck);
+    const real *cells = args->modulus + gpuopt_cell_at(lattice, 0, near_j, near_k);
+    west += weight * (i > 0 ? cells[i - 1] : 0);
+    east += weight * (i < lattice->cells[0] ? cells[i] : 0);
+  }
+  return west + east;
+}
+
+/* `dimension` and `adds` are constants. */
+GPUOPT_INLINE double jacobi_node(int dimension, bool adds, const jacobi_args *args, int i, int j, int k) {
+  const real inverse = 1 / moduli_around(dimension, args, i, j, k);
+  const int64_t node = gpuopt_node_at(&args->lattice, i, j, k);
+  double dot = 0;
+  GPUOPT_UNROLL
+  for (int c = 0; c < dimension; c++) {
+    const int64_t at = node + c * args->lattice.component_stride;
+    const real y = (adds ? args->y[at] : 0) + args->gains[c] * inverse * args->b[at];
+    if (adds) dot += (double)y * (double)args->r[at];
+    args->y[at] = y;
+  }
+  return dot;
+}
+
+#define DEFINE_JACOBI(DEFINE_LOOP, name, dimension, adds)                                                    \
+  GPUOPT_INLINE double name##_at(const jacobi_args *args, int i, int j, int k) {                             \
+    return jacobi_node(dimension, adds, args, i, j, k);                                                      \
+  }                                                                                                          \
+  DEFINE_LOOP(name, jacobi_args, name##_at)
+DEFINE_JACOBI(GPUOPT_DEFINE_BOX, start_2d, 2, false)
+DEFINE_JACOBI(GPUOPT_DEFINE_BOX, start_3d, 3, false)
+DEFINE_JACOBI(GPUOPT_DEFINE_BOX_SUM, step_2d, 2, true)
+DEFINE_JACOBI(GPUOPT_DEFINE_BOX_SUM, step_3d, 3, true)
+
+static double jacobi(gpuopt_queue *queue, const gpuopt_stiffness *stiffness, double gain, const void *b,
+                     const void *r, void *y) {
+  const gpuopt_lattice *lattice = &stiffness->lattice;
+  jacobi_args args = {*lattice, (const real *)stiffness->modulus, (const real *)b, (const real *)r, (real *)y,
+                      {0}};
+  for (int c = 0; c < lattice->dimension; c++)
+    args.gains[c] = (real)gain / host_corner_entry(&stiffness->regular, c, 0);
+  if (r) return (lattice->dimension == 3 ? step_3d : step_2d)(queue, lattice->begin, lattice->node_end, args);
+  (lattice->dimension == 3 ? start_3d : start_2d)(queue, lattice->begin, lattice->node_end, args);
+  return 0;
+}
+
+GPUOPT_TABLE gpuopt_smoother_kernels GPUOPT_VARIANT(gpuopt_smoother_table) = {
+    blocks, invert, relax, springs, spring_diagonal, jacobi};

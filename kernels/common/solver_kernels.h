@@ -107,6 +107,10 @@ typedef struct gpuopt_smoother_kernels {
   void (*springs)(gpuopt_queue *queue, const gpuopt_lattice *lattice, const gpuopt_spring_rows *rows,
                   const gpuopt_sweep *sweep);
   void (*spring_diagonal)(gpuopt_queue *queue, const gpuopt_spring_rows *rows, void *diagonal);
+  /* With the diagonal D taken from the moduli, of cells that are all regular: y = gain b / D if `r` is NULL.
+   * Otherwise y += gain b / D, and it returns r.y. */
+  double (*jacobi)(gpuopt_queue *queue, const gpuopt_stiffness *stiffness, double gain, const void *b,
+                   const void *r, void *y);
 } gpuopt_smoother_kernels;
 
 /* Each writes the owned part of its last argument, and reads the ghost planes of the one before. */

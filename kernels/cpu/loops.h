@@ -50,6 +50,29 @@ static inline int64_t gpuopt_piece_size(int64_t count) {
       name##_row(begin[0], end[0], begin[1] + (int)(row % height), begin[2] + (int)(row / height), &args);   \
   }
 
+#define GPUOPT_DEFINE_BOX_SUM(name, args_type, at)                                                           \
+  static double name##_row(int begin, int end, int j, int k, const args_type *shared) {                      \
+    const args_type args = *shared;                                                                          \
+    double sum = 0;                                                                                          \
+    GPUOPT_PRAGMA(omp simd reduction(+ : sum))                                                               \
+    for (int i = begin; i < end; i++) sum += at(&args, i, j, k);                                             \
+    return sum;                                                                                              \
+  }                                                                                                          \
+  static double name(gpuopt_queue *queue, const int begin[3], const int end[3], const args_type args) {      \
+    const int64_t height = end[1] - begin[1], rows = height * (end[2] - begin[2]);                           \
+    const int pieces = rows < GPUOPT_MAX_PIECES ? (int)rows : GPUOPT_MAX_PIECES;                             \
+    double partial[GPUOPT_MAX_PIECES], total = 0;                                                            \
+    GPUOPT_PARALLEL_FOR(gpuopt_threads_for(queue, 4 * rows * (end[0] - begin[0])))                           \
+    for (int piece = 0; piece < pieces; piece++) {                                                           \
+      partial[piece] = 0;                                                                                    \
+      for (int64_t row = rows * piece / pieces; row < rows * (piece + 1) / pieces; row++)                    \
+        partial[piece] += name##_row(begin[0], end[0], begin[1] + (int)(row % height),                       \
+                                     begin[2] + (int)(row / height), &args);                                 \
+    }                                                                                                        \
+    for (int piece = 0; piece < pieces; piece++) total += partial[piece];                                    \
+    return total;                                                                                            \
+  }
+
 #define GPUOPT_DEFINE_REDUCTION(name, args_type, at, sums)                                                   \
   GPUOPT_INLINE void name##_add(const args_type *args, int64_t i, int lane, double(*lanes)[16]) {            \
     const gpuopt_terms terms = at(args, i);                                                                  \

@@ -96,6 +96,23 @@ struct index_box {
     launch(queue, name##_kernel, box.blocks, block_threads, box, args);                                      \
   }
 
+#define GPUOPT_DEFINE_BOX_SUM(name, args_type, at)                                                           \
+  static __global__ void name##_kernel(index_box box, const __grid_constant__ args_type args,                \
+                                       gpuopt_terms *partials) {                                             \
+    double sum = 0;                                                                                          \
+    for (int64_t block = blockIdx.x; block < box.blocks; block += gridDim.x) {                               \
+      int i, j, k;                                                                                           \
+      if (box.locate((unsigned)block, i, j, k)) sum += at(&args, i, j, k);                                   \
+    }                                                                                                        \
+    join_block(gpuopt_terms_sum(sum), partials);                                                             \
+  }                                                                                                          \
+  static double name(gpuopt_queue *queue, const int begin[3], const int end[3], const args_type args) {      \
+    const index_box box(begin, end);                                                                         \
+    const int64_t blocks = std::min<int64_t>(box.blocks, 24L * queue->multiprocessors);                      \
+    launch(queue, name##_kernel, blocks, block_threads, box, args, partials_of(queue));                      \
+    return finish_reduction(queue, blocks).first;                                                            \
+  }
+
 #define GPUOPT_DEFINE_REDUCTION(name, args_type, at, sums)                                                   \
   static __global__ void name##_kernel(int64_t count, const __grid_constant__ args_type args,                \
                                        gpuopt_terms *partials) {                                             \

@@ -59,6 +59,12 @@ function internal.write_bytes(array, bytes) end
 ---@return string
 function internal.place_of(fn) end
 
+---A state that has not been solved, and its own density, in which a loop can make the next one.
+---@param problem gpuopt.Problem
+---@return gpuopt.State
+---@return gpuopt.Array
+function internal.new_state(problem) end
+
 ---Checks the options and makes an optimizer, which keeps `driver`.
 ---@param operation string
 ---@param given any

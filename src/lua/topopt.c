@@ -38,6 +38,13 @@ static int solve(script_call *call) {
   return 1;
 }
 
+static int new_state(script_call *call) {
+  const gpuopt_state *state = push_state(call, handle_check(call, 1, &problem_type, "problem"), 0);
+  gpuopt_array **density = array_push(call);
+  *density = gpuopt_array_retain(gpuopt_state_density(state));
+  return 2;
+}
+
 static int new_operator(script_call *call) {
   gpuopt_problem *problem = handle_check(call, 1, &problem_type, NULL);
   const gpuopt_array *density = array_input(call, 2, "the density");
@@ -158,6 +165,8 @@ const handle_type problem_type = {"problem", release_problem, problem_methods, p
 static const handle_type state_type = {"state", release_state, state_methods, state_properties, NULL};
 
 static const binding functions[] = {{"problem", topopt_new_problem, 1, 0}, {0}};
+static const binding internals[] = {{"new_state", new_state, 1, 0}, {0}};
 static const handle_type *const types[] = {&problem_type, &state_type, NULL};
 
-const subject topopt_subject = {.table = "topopt", .functions = functions, .types = types};
+const subject topopt_subject = {
+    .table = "topopt", .functions = functions, .internals = internals, .types = types};

@@ -101,33 +101,51 @@ static double solve_coarse(gpuopt_multigrid *multigrid, int depth) {
   return damping * (2 - damping);
 }
 
-/* A fixed unknown that is no leak touches only fixed coarse ones, where b is ignored and x is 0. */
-static double visit(gpuopt_multigrid *multigrid, int depth, bool from_zero) {
+static void *coarse_b(const gpuopt_level *level) {
+  return gpuopt_level_coarse_part(level, GPUOPT_NODES, level[1].b);
+}
+
+/* Adds the next level's correction to x, once this rank has its part of that level's b. A fixed unknown that
+ * is no leak touches only fixed coarse ones, where b is ignored and x is 0. */
+static void correct(gpuopt_multigrid *multigrid, int depth, void *x) {
   gpuopt_level *level = &multigrid->levels[depth], *coarse = level + 1;
   const gpuopt_space *space = &level->voxels->unknowns;
-  const gpuopt_transfer_kernels *kernels = space->kernels->transfer;
-  smooth(level, depth == 0, from_zero);
+  gpuopt_level_gather(level, GPUOPT_NODES, coarse->b);
+  const double factor = solve_coarse(multigrid, depth + 1);
+  gpuopt_vector_exchange(&coarse->voxels->unknowns, coarse->x);
+  space->kernels->transfer->interpolate(space->device->queue, &level->transfer, factor,
+                                        gpuopt_level_coarse_part(level, GPUOPT_NODES, coarse->x), x);
+  gpuopt_local_runs_fill(&level->local_leaks, 0, x);
+}
 
+static double visit(gpuopt_multigrid *multigrid, int depth, bool from_zero) {
+  gpuopt_level *level = &multigrid->levels[depth];
+  const gpuopt_space *space = &level->voxels->unknowns;
+  smooth(level, depth == 0, from_zero);
   find_residual(level, level->y);
   gpuopt_local_runs_fill(&level->local_leaks, 0, level->y);
   gpuopt_vector_exchange(space, level->y);
-  kernels->collect(space->device->queue, &level->transfer, level->y,
-                   gpuopt_level_coarse_part(level, GPUOPT_NODES, coarse->b));
-  gpuopt_level_gather(level, GPUOPT_NODES, coarse->b);
-
-  const double factor = solve_coarse(multigrid, depth + 1);
-  gpuopt_vector_exchange(&coarse->voxels->unknowns, coarse->x);
-  kernels->interpolate(space->device->queue, &level->transfer, factor,
-                       gpuopt_level_coarse_part(level, GPUOPT_NODES, coarse->x), level->x);
-  gpuopt_local_runs_fill(&level->local_leaks, 0, level->x);
-
+  space->kernels->transfer->collect(space->device->queue, &level->transfer, level->y, coarse_b(level));
+  correct(multigrid, depth, level->x);
   return smooth(level, depth == 0, false);
+}
+
+/* r is 0 at the fixed unknowns, so what the last step leaves there is no part of r.z. */
+static double visit_in_slabs(gpuopt_multigrid *multigrid, const void *r, void *z) {
+  const gpuopt_level *finest = multigrid->levels;
+  const double gain = jacobi_step / finest->bound;
+  gpuopt_slabs_descend(&multigrid->slabs, &finest->transfer, gain, r, z, coarse_b(finest));
+  correct(multigrid, 0, z);
+  const double dot = gpuopt_slabs_ascend(&multigrid->slabs, gain, r, z);
+  gpuopt_local_runs_fill(multigrid->base.matrix->fixed, 0, z);
+  return dot;
 }
 
 /* The finest level swaps its iterates twice, so the result ends in z. */
 static double apply(gpuopt_preconditioner *self, const void *r, void *z) {
   gpuopt_multigrid *multigrid = (gpuopt_multigrid *)self;
   gpuopt_level *finest = multigrid->levels;
+  if (multigrid->slabs.count > 0) return visit_in_slabs(multigrid, r, z);
   finest->b = (void *)r;
   finest->x = z;
   finest->y = multigrid->scratch;
@@ -138,6 +156,7 @@ static double apply(gpuopt_preconditioner *self, const void *r, void *z) {
 
 static gpuopt_status begin(gpuopt_preconditioner *self) {
   gpuopt_multigrid *multigrid = (gpuopt_multigrid *)self;
+  if (multigrid->slabs.count > 0) return GPUOPT_OK;
   multigrid->scratch = gpuopt_vector_borrow(&self->matrix->space);
   return multigrid->scratch ? GPUOPT_OK : GPUOPT_MEMORY;
 }

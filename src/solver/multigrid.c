@@ -24,6 +24,7 @@ static void free_level(gpuopt_context *ctx, gpuopt_level *level) {
 static void destroy(void *object) {
   gpuopt_multigrid *multigrid = object;
   gpuopt_context *ctx = multigrid->base.object.ctx;
+  gpuopt_slabs_free(&multigrid->slabs);
   for (int l = 0; multigrid->levels && l < multigrid->level_count; l++)
     free_level(ctx, &multigrid->levels[l]);
   gpuopt_host_free(ctx, multigrid->levels);
@@ -35,7 +36,7 @@ static gpuopt_spring_sources sources_of(const gpuopt_level *level) {
   return (gpuopt_spring_sources){&level->transfer, &level->springs, &level->leaks};
 }
 
-static gpuopt_status add_smoother(gpuopt_level *level) {
+static gpuopt_status add_smoother(gpuopt_level *level, bool stored) {
   const gpuopt_voxels *voxels = level->voxels;
   const gpuopt_space *space = &voxels->unknowns;
   level->thin = gpuopt_geometry_thin_axes(&voxels->geometry);
@@ -43,6 +44,7 @@ static gpuopt_status add_smoother(gpuopt_level *level) {
     if ((shape & ~voxels->stiffness.narrow) == 0)
       level->bound = fmax(level->bound, gpuopt_element_bound(voxels->geometry.dimension,
                                                              &voxels->shapes[shape], level->thin));
+  if (!stored) return GPUOPT_OK;
   level->inverse = gpuopt_block_allocate(space->device,
                                          gpuopt_space_nbytes(space, block_size(level->thin) * space->count));
   if (!level->inverse || (level->thin && !(level->residual = gpuopt_vector_allocate(space))))
@@ -99,7 +101,7 @@ static gpuopt_status add_level(gpuopt_context *ctx, gpuopt_level *fine, bool coa
   return status;
 }
 
-static gpuopt_status add_levels(gpuopt_multigrid *multigrid, gpuopt_stencil *stencil) {
+static gpuopt_status add_levels(gpuopt_multigrid *multigrid, gpuopt_stencil *stencil, int slab_planes) {
   gpuopt_context *ctx = stencil->object.ctx;
   multigrid->base.table = &gpuopt_multigrid_table;
   multigrid->base.matrix = &stencil->matrix;
@@ -110,34 +112,43 @@ static gpuopt_status add_levels(gpuopt_multigrid *multigrid, gpuopt_stencil *ste
   levels[0].voxels = &stencil->voxels;
   levels[0].fixed = &stencil->supports->all;
   for (int l = 0; l + 1 < count; l++) {
-    gpuopt_status status = add_smoother(&levels[l]);
+    gpuopt_status status = add_smoother(&levels[l], l > 0 || slab_planes == 0);
     if (!status) status = add_level(ctx, &levels[l], l + 2 == count);
+    if (!status && !levels[l].inverse)
+      status = gpuopt_slabs_init(&multigrid->slabs, levels[l].voxels, &levels[l].leaks, slab_planes);
     if (status) return status;
   }
   return gpuopt_direct_init(&multigrid->direct, levels[count - 1].voxels, levels[count - 1].fixed);
 }
 
-gpuopt_status gpuopt_multigrid_build(gpuopt_stencil *stencil, gpuopt_multigrid **multigrid) {
+gpuopt_status gpuopt_multigrid_build(gpuopt_stencil *stencil, int slab_planes, gpuopt_multigrid **multigrid) {
+  if (slab_planes < 0) slab_planes = gpuopt_slabs_planes(&stencil->voxels.geometry, stencil->grid->device);
   gpuopt_multigrid *made = gpuopt_object_new(stencil->object.ctx, sizeof *made, destroy);
   const gpuopt_status status =
-      gpuopt_comm_agree(stencil->grid->comm, made ? add_levels(made, stencil) : GPUOPT_MEMORY);
+      gpuopt_comm_agree(stencil->grid->comm, made ? add_levels(made, stencil, slab_planes) : GPUOPT_MEMORY);
   if (status) gpuopt_object_release(made);
   *multigrid = status ? NULL : made;
   return status;
 }
 
-double gpuopt_multigrid_values(const gpuopt_geometry *finest, double share) {
+double gpuopt_multigrid_values(const gpuopt_geometry *finest, const gpuopt_device *device, int ranks,
+                               double share) {
   gpuopt_geometry geometry = *finest;
   gpuopt_axis_map axes[3];
+  const int slab_planes = gpuopt_slabs_planes(finest, device);
   double values = 0;
   for (int l = 0, count = gpuopt_geometry_levels(finest); l < count; l++) {
     const gpuopt_lattice lattice = gpuopt_lattice_whole(geometry.dimension, geometry.cells);
-    const int thin = gpuopt_geometry_thin_axes(&geometry),
-              vectors = (l == 0 ? 4 : 3) + block_size(thin) + (thin != 0);
-    values += (double)lattice.unknown_count * vectors + (l == 0 ? 0 : (double)lattice.cell_count);
+    const double plane = (double)lattice.node_stride[geometry.dimension - 1];
+    const int thin = gpuopt_geometry_thin_axes(&geometry);
+    const bool in_slabs = l == 0 && slab_planes > 0;
+    const int vectors = in_slabs ? 3 : (l == 0 ? 4 : 3) + block_size(thin) + (thin != 0);
+    values += vectors * (share * (double)lattice.unknown_count + (ranks > 1 ? 2 * plane : 0));
+    if (l > 0) values += share * (double)lattice.cell_count;
+    if (in_slabs) values += plane * gpuopt_slabs_footprint(slab_planes, ranks);
     geometry = gpuopt_geometry_coarsen(&geometry, axes);
   }
-  return share * values;
+  return values;
 }
 
 static const gpuopt_space *space_at(const gpuopt_level *level, gpuopt_location location) {
@@ -162,8 +173,8 @@ void gpuopt_level_gather(const gpuopt_level *level, gpuopt_location location, vo
                            starts[comm->ranks], gpuopt_level_coarse_part(level, location, vector));
 }
 
-/* Computes the next level's springs, while `inverse` still holds the diagonal of K. */
-static gpuopt_status pass_springs_down(gpuopt_level *level, gpuopt_comm *everyone) {
+/* Computes the next level's springs from the diagonal of K. */
+static gpuopt_status pass_springs_down(gpuopt_level *level, const void *diagonal, gpuopt_comm *everyone) {
   const gpuopt_space *space = &level->voxels->unknowns;
   gpuopt_context *ctx = space->device->ctx;
   const gpuopt_spring_sources sources = sources_of(level);
@@ -174,7 +185,7 @@ static gpuopt_status pass_springs_down(gpuopt_level *level, gpuopt_comm *everyon
   size_t nbytes = 0;
   gpuopt_status status = gpuopt_comm_agree(everyone, packed && mine ? GPUOPT_OK : GPUOPT_MEMORY);
   if (!status) {
-    gpuopt_local_runs_pack(&level->local_leaks, level->inverse, packed);
+    gpuopt_local_runs_pack(&level->local_leaks, diagonal, packed);
     gpuopt_space_download(space, mine, packed, count);
     status = gpuopt_comm_concatenate(space->comm, mine, count * sizeof *mine, &all, &nbytes);
     if (!status) status = gpuopt_springs_update(&level[1].springs, &sources, all, fmax(level[1].bound, 1));
@@ -186,17 +197,39 @@ static gpuopt_status pass_springs_down(gpuopt_level *level, gpuopt_comm *everyon
   return status;
 }
 
+static gpuopt_status update_smoother(gpuopt_level *level, gpuopt_comm *everyone) {
+  const gpuopt_voxels *voxels = level->voxels;
+  const gpuopt_smoother_kernels *kernels = voxels->cells.kernels->smoother;
+  gpuopt_queue *queue = voxels->cells.device->queue;
+  kernels->blocks(queue, &voxels->stiffness, level->thin, level->inverse);
+  const gpuopt_status status = pass_springs_down(level, level->inverse, everyone);
+  if (status) return status;
+  kernels->spring_diagonal(queue, &level->springs.owned, level->inverse);
+  gpuopt_local_runs_fill(&level->local_fixed, 0, level->inverse);
+  kernels->invert(queue, &voxels->stiffness.lattice, level->thin, level->inverse);
+  return GPUOPT_OK;
+}
+
+/* A level that runs in slabs needs its diagonal only for springs, and then borrows one of CG's vectors. */
+static gpuopt_status update_springs(gpuopt_level *level, gpuopt_comm *everyone) {
+  const gpuopt_space *space = &level->voxels->unknowns;
+  if (level[1].springs.count == 0) return GPUOPT_OK;
+  void *diagonal = gpuopt_vector_borrow(space);
+  gpuopt_status status = gpuopt_comm_agree(everyone, diagonal ? GPUOPT_OK : GPUOPT_MEMORY);
+  if (!status) {
+    space->kernels->smoother->blocks(space->device->queue, &level->voxels->stiffness, 0, diagonal);
+    status = pass_springs_down(level, diagonal, everyone);
+  }
+  gpuopt_vector_free(space, diagonal);
+  return status;
+}
+
 static gpuopt_status update_level(gpuopt_level *level, gpuopt_comm *everyone) {
   const gpuopt_voxels *voxels = level->voxels, *coarse = level[1].voxels;
   const gpuopt_kernels *kernels = voxels->cells.kernels;
   gpuopt_queue *queue = voxels->cells.device->queue;
-  kernels->smoother->blocks(queue, &voxels->stiffness, level->thin, level->inverse);
-  const gpuopt_status status = pass_springs_down(level, everyone);
+  const gpuopt_status status = (level->inverse ? update_smoother : update_springs)(level, everyone);
   if (status) return status;
-  kernels->smoother->spring_diagonal(queue, &level->springs.owned, level->inverse);
-  gpuopt_local_runs_fill(&level->local_fixed, 0, level->inverse);
-  kernels->smoother->invert(queue, &voxels->stiffness.lattice, level->thin, level->inverse);
-
   kernels->transfer->average(queue, &level->transfer, voxels->modulus,
                              gpuopt_level_coarse_part(level, GPUOPT_CELLS, coarse->modulus));
   gpuopt_level_gather(level, GPUOPT_CELLS, coarse->modulus);
@@ -218,7 +251,7 @@ gpuopt_status gpuopt_multigrid_update(gpuopt_multigrid *multigrid) {
 
 gpuopt_status gpuopt_multigrid_new(gpuopt_stencil *stencil, gpuopt_preconditioner **preconditioner) {
   gpuopt_multigrid *multigrid = NULL;
-  gpuopt_status status = gpuopt_multigrid_build(stencil, &multigrid);
+  gpuopt_status status = gpuopt_multigrid_build(stencil, -1, &multigrid);
   if (!status) status = gpuopt_multigrid_update(multigrid);
   if (status) gpuopt_object_release(multigrid);
   *preconditioner = status ? NULL : &multigrid->base;

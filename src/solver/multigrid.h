@@ -4,6 +4,7 @@
 #define GPUOPT_SOLVER_MULTIGRID_H
 
 #include "solver/direct.h"
+#include "solver/slabs.h"
 #include "solver/stencil.h"
 
 typedef struct gpuopt_level {
@@ -43,18 +44,22 @@ typedef struct gpuopt_multigrid {
   gpuopt_level *levels;
   gpuopt_direct direct;
   gpuopt_cycle_kind kind;
-  void *scratch; /* the finest level's second vector, during a solve */
+  /* The finest level either runs in slabs, or has its `inverse` and, during a solve, a second vector. */
+  gpuopt_slabs slabs;
+  void *scratch;
 } gpuopt_multigrid;
 
 extern const gpuopt_preconditioner_table gpuopt_multigrid_table;
 
 /* Collective. The two halves of gpuopt_multigrid_new: what depends on the grid and supports alone, and what
- * follows the stencil's moduli. */
-gpuopt_status gpuopt_multigrid_build(gpuopt_stencil *stencil, gpuopt_multigrid **multigrid);
+ * follows the stencil's moduli. `slab_planes` is that of gpuopt_slabs_planes, or negative to ask it. */
+gpuopt_status gpuopt_multigrid_build(gpuopt_stencil *stencil, int slab_planes, gpuopt_multigrid **multigrid);
 gpuopt_status gpuopt_multigrid_update(gpuopt_multigrid *multigrid);
 
-/* About what a multigrid and a solve with it allocate on a rank that has `share` of the grid, in values. */
-double gpuopt_multigrid_values(const gpuopt_geometry *geometry, double share);
+/* About what a multigrid and a solve with it allocate on one of `ranks` that has `share` of the grid, in
+ * values. */
+double gpuopt_multigrid_values(const gpuopt_geometry *geometry, const gpuopt_device *device, int ranks,
+                               double share);
 
 /* The start of this rank's part in a cell or node vector of the next level. */
 void *gpuopt_level_coarse_part(const gpuopt_level *level, gpuopt_location location, void *vector);

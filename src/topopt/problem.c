@@ -39,8 +39,9 @@ static gpuopt_status check_memory(const gpuopt_problem *problem) {
   const gpuopt_geometry geometry = gpuopt_geometry_of_grid(problem->grid);
   const gpuopt_lattice whole = gpuopt_lattice_whole(geometry.dimension, geometry.cells);
   const double share = (double)problem->unknowns.count / (double)whole.unknown_count;
-  const double values = (double)(problem->unknowns.count + 2 * problem->cells.count) +
-                        gpuopt_multigrid_values(&geometry, share);
+  const double values =
+      (double)(problem->unknowns.count + 2 * problem->cells.count) +
+      gpuopt_multigrid_values(&geometry, problem->grid->device, problem->grid->comm->ranks, share);
   char what[64];
   (void)snprintf(what, sizeof what, "topopt.problem: a solve on %lld cells", (long long)whole.cell_count);
   return gpuopt_memory_require(problem->grid->device,

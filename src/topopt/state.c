@@ -9,7 +9,7 @@ struct gpuopt_state {
   gpuopt_problem *problem;
   gpuopt_stencil *stencil;
   gpuopt_multigrid *multigrid;
-  void *density; /* with the passive cells laid over it */
+  gpuopt_array *density; /* with the passive cells laid over it */
   gpuopt_array *u;
   void *adjoint; /* of the compliance, where it is not u */
   gpuopt_solve_options options;
@@ -20,7 +20,7 @@ static const gpuopt_solve_info unsolved = {.residual = INFINITY, .reason = "it h
 
 static void destroy(void *object) {
   gpuopt_state *state = object;
-  gpuopt_vector_free(&state->problem->cells, state->density);
+  gpuopt_array_release(state->density);
   gpuopt_vector_free(&state->problem->unknowns, state->adjoint);
   gpuopt_array_release(state->u);
   gpuopt_object_release(state->multigrid);
@@ -31,7 +31,6 @@ static void destroy(void *object) {
 static gpuopt_status allocate(gpuopt_state *state, gpuopt_problem *problem) {
   state->problem = gpuopt_object_retain(problem);
   state->info = unsolved;
-  if (!(state->density = gpuopt_vector_allocate(&problem->cells))) return GPUOPT_MEMORY;
   if (!problem->prescribed || !problem->loaded) return GPUOPT_OK;
   if (!(state->adjoint = gpuopt_vector_allocate(&problem->unknowns))) return GPUOPT_MEMORY;
   gpuopt_vector_zero(&problem->unknowns, state->adjoint);
@@ -45,7 +44,8 @@ gpuopt_status gpuopt_state_new(gpuopt_problem *problem, gpuopt_state **state) {
   if (!status)
     status = gpuopt_stencil_new(problem->grid, problem->material, &problem->supports, &made->stencil);
   if (!status) status = gpuopt_stencil_new_field(made->stencil, &made->u);
-  if (!status) status = gpuopt_multigrid_build(made->stencil, &made->multigrid);
+  if (!status) status = gpuopt_field_new(problem->grid, GPUOPT_CELLS, 1, &made->density);
+  if (!status) status = gpuopt_multigrid_build(made->stencil, -1, &made->multigrid);
   if (status) gpuopt_object_release(made);
   *state = status ? NULL : made;
   return status;
@@ -78,7 +78,7 @@ gpuopt_status gpuopt_problem_solve(gpuopt_problem *problem, const gpuopt_array *
   gpuopt_solve_options chosen;
   gpuopt_status status = gpuopt_solve_options_complete(space, "problem:solve", true, options, &chosen);
   if (!status)
-    status = gpuopt_problem_take_density(problem, density, "problem:solve: the density", state->density,
+    status = gpuopt_problem_take_density(problem, density, "problem:solve: the density", state->density->data,
                                          state->stencil);
   if (status) return status;
   state->info = unsolved;
@@ -90,6 +90,8 @@ gpuopt_status gpuopt_problem_solve(gpuopt_problem *problem, const gpuopt_array *
 gpuopt_solve_info gpuopt_state_info(const gpuopt_state *state) { return state->info; }
 
 gpuopt_array *gpuopt_state_u(const gpuopt_state *state) { return state->u; }
+
+gpuopt_array *gpuopt_state_density(const gpuopt_state *state) { return state->density; }
 
 static gpuopt_status require_converged(const gpuopt_state *state, const char *name, gpuopt_solve_info info) {
   if (info.converged) return GPUOPT_OK;
@@ -109,7 +111,7 @@ static gpuopt_status compliance(gpuopt_state *state, const void *adjoint, double
               gpuopt_voxels_energy(&state->stencil->voxels, state->u->data, adjoint, gradient);
     if (gradient) {
       cells->kernels->design->chain(cells->device->queue, cells->count, problem->xmin, problem->penalty,
-                                    state->density, gradient);
+                                    state->density->data, gradient);
       gpuopt_local_runs_fill(&problem->passive, 0, gradient);
     }
   } else if (gradient) {

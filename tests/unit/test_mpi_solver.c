@@ -73,6 +73,50 @@ START_TEST(every_cycle_is_symmetric_and_positive) {
 }
 END_TEST
 
+/* One cycle on `r`, with slabs of so many planes. */
+static double cycle_in_slabs(gpuopt_stencil *stencil, int planes, const gpuopt_array *r, gpuopt_array *z) {
+  gpuopt_multigrid *multigrid = NULL;
+  EXPECT_OK(gpuopt_multigrid_build(stencil, planes, &multigrid));
+  EXPECT_OK(gpuopt_multigrid_update(multigrid));
+  gpuopt_preconditioner *cycle = &multigrid->base;
+  EXPECT_OK(cycle->table->begin(cycle));
+  const double dot = cycle->table->apply(cycle, r->data, z->data);
+  cycle->table->end(cycle);
+  gpuopt_preconditioner_release(cycle);
+  return dot;
+}
+
+/* Odd and even depths. */
+START_TEST(slabs_change_nothing_but_the_memory) {
+  static const int64_t boxes[][3] = {{19, 11, 27}, {20, 12, 16}};
+  gpuopt_problem *problem = NULL;
+  gpuopt_array *density = NULL, *fields[3] = {NULL}, *difference = NULL;
+  gpuopt_stencil *stencil = NULL;
+  EXPECT_OK(awkward_problem(boxes[_i], &problem));
+  EXPECT_OK(gpuopt_field_new(gpuopt_problem_grid(problem), GPUOPT_CELLS, 1, &density));
+  EXPECT_OK(gpuopt_array_fill_random(density, 1));
+  EXPECT_OK(gpuopt_problem_operator(problem, density, &stencil));
+  for (int n = 0; n < 3; n++) EXPECT_OK(gpuopt_stencil_new_field(stencil, &fields[n]));
+  EXPECT_OK(gpuopt_array_fill_random(fields[0], 2));
+  gpuopt_local_runs_fill(stencil->matrix.fixed, 0, fields[0]->data);
+  const double stored = cycle_in_slabs(stencil, 0, fields[0], fields[1]);
+  double size = 0, error = 0;
+  EXPECT_OK(gpuopt_array_reduce(fields[1], GPUOPT_STATISTIC_NORM, &size));
+  for (int planes = 2; planes < 64; planes = 2 * planes - 1) {
+    ck_assert_double_eq_tol(cycle_in_slabs(stencil, planes, fields[0], fields[2]), stored, 1e-11 * stored);
+    EXPECT_OK(gpuopt_array_combine(GPUOPT_SUBTRACT, (gpuopt_operand){.array = fields[1]},
+                                   (gpuopt_operand){.array = fields[2]}, &difference));
+    EXPECT_OK(gpuopt_array_reduce(difference, GPUOPT_STATISTIC_NORM, &error));
+    ck_assert_double_lt(error, 1e-11 * size);
+    gpuopt_array_release(difference);
+  }
+  for (int n = 0; n < 3; n++) gpuopt_array_release(fields[n]);
+  gpuopt_stencil_release(stencil);
+  gpuopt_array_release(density);
+  gpuopt_problem_release(problem);
+}
+END_TEST
+
 static gpuopt_status solve_in_parts(gpuopt_problem *problem, const gpuopt_array *density,
                                     const gpuopt_solve_options *options) {
   gpuopt_stencil *stencil = NULL;
@@ -148,6 +192,7 @@ START_TEST(the_device_may_fail_at_any_time) {
 END_TEST
 
 void add_tests(TCase *tests) {
+  tcase_add_loop_test(tests, slabs_change_nothing_but_the_memory, 0, 2);
   tcase_add_loop_test(tests, every_cycle_is_symmetric_and_positive, 0, sizeof shapes / sizeof shapes[0]);
   tcase_add_test(tests, any_allocation_may_fail);
   tcase_add_test(tests, the_device_may_fail_at_any_time);

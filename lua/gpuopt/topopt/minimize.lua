@@ -80,21 +80,27 @@ local function check_initial(x)
   end
 end
 
----The first design, and the gradient of mean(density) by the design, which is the same for every design.
 ---@param options gpuopt.MinimizeOptions
 ---@param grid gpuopt.Grid
----@param filter gpuopt.Filter
 ---@param scope gpuopt.Scope
----@return gpuopt.Array x
----@return gpuopt.Array volume_gradient
-local function start(options, grid, filter, scope)
+---@return gpuopt.Array
+local function first_design(options, grid, scope)
   local mask <close> = grid:field(1)
   local uniform = uniform_design(options.problem, mask, options.volume_fraction)
-  local volume_gradient = scope:own(mask / #mask)
-  filter:transpose(volume_gradient, volume_gradient)
   local x = scope:own(grid:field(options.initial == nil and uniform or options.initial))
   check_initial(x)
-  return x, volume_gradient
+  return x
+end
+
+---The gradient of mean(density) by the design. It never changes, but is cheaper to make than to keep.
+---@param problem gpuopt.Problem
+---@param filter gpuopt.Filter
+---@param grid gpuopt.Grid
+---@param cells integer
+---@return gpuopt.Array
+local function volume_gradient_of(problem, filter, grid, cells)
+  local gradient = problem:set_passive(grid:field(1 / cells), 0)
+  return filter:transpose(gradient, gradient)
 end
 
 ---@param state gpuopt.State
@@ -197,27 +203,38 @@ local function minimize(given)
 
   local radius = options.filter_radius or DEFAULT_RADIUS_IN_CELLS * math.max(table.unpack(grid.spacing))
   local filter = scope:own(gpuopt.filter(grid, {radius = radius}))
-  local x, volume_gradient = start(options, grid, filter, scope)
-  local density, gradient = scope:own(grid:field()), scope:own(grid:field())
+  local x = first_design(options, grid, scope)
+  local state, density = internal.new_state(problem)
+  scope:own(density)
   local optimizer = scope:own(gpuopt.oc {x = x, move = options.move})
-  local solve = {tolerance = options.solver_tolerance, max_iterations = options.solver_max_iterations}
+  local solve = {
+    state = scope:own(state), tolerance = options.solver_tolerance,
+    max_iterations = options.solver_max_iterations,
+  }
+
+  ---Analyses x and moves it. The gradients live only while the solver's vectors do not.
+  ---@param iteration integer
+  ---@return gpuopt.Step
+  local function improve(iteration)
+    problem:solve(filter:apply(x, density), solve)
+    check_solved(state, iteration)
+    local value, gradient <close> = state:compliance()
+    filter:transpose(gradient, gradient)
+    if iteration == 1 then check_improvable(value, gradient) end
+    local volume = density:mean()
+    local volume_gradient <close> = volume_gradient_of(problem, filter, grid, #x)
+    local change = optimizer:step(x, value, gradient, {volume - limit}, {volume_gradient})
+    return {iteration = iteration, value = value, volume = volume, change = change,
+      solver_iterations = state.iterations, seconds = 0}
+  end
 
   local history, last_time = {}, started
   local step, reason
   repeat
     local iteration = #history + 1
-    problem:set_passive(filter:apply(x, density))
-    local state = scope:own(problem:solve(density, solve))
-    solve.state = state
-    check_solved(state, iteration)
-    local value, volume = state:compliance {out = gradient}, density:mean()
-    filter:transpose(gradient, gradient)
-    if iteration == 1 then check_improvable(value, gradient) end
-    local change = optimizer:step(x, value, gradient, {volume - limit}, {volume_gradient})
-
+    step = improve(iteration)
     local now = gpuopt.clock()
-    step = {iteration = iteration, value = value, volume = volume, change = change,
-      solver_iterations = state.iterations, seconds = now - last_time}
+    step.seconds = now - last_time
     history[iteration], last_time = step, now
     progress:update(iteration, figures(step))
     reason = reason_to_end(options, grid, step, density, started)

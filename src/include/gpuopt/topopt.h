@@ -64,6 +64,9 @@ GPUOPT_API gpuopt_status gpuopt_problem_solve(gpuopt_problem *problem, const gpu
 GPUOPT_API gpuopt_solve_info gpuopt_state_info(const gpuopt_state *state);
 /* The displacement, nodes x components. Borrowed; the next solve overwrites it. */
 GPUOPT_API gpuopt_array *gpuopt_state_u(const gpuopt_state *state);
+/* The state's copy of the density, with the passive cells laid over it. Borrowed. A loop spares a field by
+ * writing the next density here and solving for it; between the two, the state's gradients mean nothing. */
+GPUOPT_API gpuopt_array *gpuopt_state_density(const gpuopt_state *state);
 /* f.u and, unless `gradient` is NULL, its derivative by each cell's density (0 in passive cells). */
 GPUOPT_API gpuopt_status gpuopt_state_compliance(gpuopt_state *state, double *value, gpuopt_array *gradient);
 /* u.K.u. */
