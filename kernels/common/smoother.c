@@ -213,31 +213,31 @@ typedef struct jacobi_args {
   real gains[3]; /* over a cell's diagonal entry, by component */
 } jacobi_args;
 
-/* The sum of the moduli of the cells around a node. A missing row is read from its neighbour, with no weight.
- */
+/* The sum of the moduli of the cells at x index i that touch the row of nodes (j, k). A missing one is read
+ * from its neighbour, with no weight. */
 GPUOPT_INLINE real moduli_around(int dimension, const jacobi_args *args, int i, int j, int k) {
   const gpuopt_lattice *lattice = &args->lattice;
-  real west = 0, east = 0;
+  real sum = 0;
   GPUOPT_UNROLL
-  for (int row = 0; row < 1 << (dimension - 1); row++) {
+  for (int row = 0; row < 4; row++) {
+    if (row >= 1 << (dimension - 1)) break;
     const int cj = j - (row & 1), ck = k - (row >> 1);
     const int near_j = cj + (cj < 0) - (cj == lattice->cells[1]),
               near_k = ck + (ck < 0) - (ck == lattice->cells[2]);
-    const real weight = (real)(near_j == cj && near_k == ck);
-    const real *cells = args->modulus + gpuopt_cell_at(lattice, 0, near_j, near_k);
-    west += weight * (i > 0 ? cells[i - 1] : 0);
-    east += weight * (i < lattice->cells[0] ? cells[i] : 0);
+    sum +=
+        (real)((near_j == cj) & (near_k == ck)) * args->modulus[gpuopt_cell_at(lattice, i, near_j, near_k)];
   }
-  return west + east;
+  return sum;
 }
 
-/* `dimension` and `adds` are constants. */
-GPUOPT_INLINE double jacobi_node(int dimension, bool adds, const jacobi_args *args, int i, int j, int k) {
-  const real inverse = 1 / moduli_around(dimension, args, i, j, k);
+GPUOPT_INLINE double jacobi_node(int dimension, bool adds, const jacobi_args *args, real moduli, int i, int j,
+                                 int k) {
+  const real inverse = 1 / moduli;
   const int64_t node = gpuopt_node_at(&args->lattice, i, j, k);
   double dot = 0;
   GPUOPT_UNROLL
-  for (int c = 0; c < dimension; c++) {
+  for (int c = 0; c < 3; c++) {
+    if (c >= dimension) break;
     const int64_t at = node + c * args->lattice.component_stride;
     const real y = (adds ? args->y[at] : 0) + args->gains[c] * inverse * args->b[at];
     if (adds) dot += (double)y * (double)args->r[at];
@@ -246,15 +246,26 @@ GPUOPT_INLINE double jacobi_node(int dimension, bool adds, const jacobi_args *ar
   return dot;
 }
 
+/* The nodes within a row, which vectorise. */
 #define DEFINE_JACOBI(DEFINE_LOOP, name, dimension, adds)                                                    \
   GPUOPT_INLINE double name##_at(const jacobi_args *args, int i, int j, int k) {                             \
-    return jacobi_node(dimension, adds, args, i, j, k);                                                      \
+    const real moduli =                                                                                      \
+        moduli_around(dimension, args, i - 1, j, k) + moduli_around(dimension, args, i, j, k);               \
+    return jacobi_node(dimension, adds, args, moduli, i, j, k);                                              \
   }                                                                                                          \
   DEFINE_LOOP(name, jacobi_args, name##_at)
 DEFINE_JACOBI(GPUOPT_DEFINE_BOX, start_2d, 2, false)
 DEFINE_JACOBI(GPUOPT_DEFINE_BOX, start_3d, 3, false)
 DEFINE_JACOBI(GPUOPT_DEFINE_BOX_SUM, step_2d, 2, true)
 DEFINE_JACOBI(GPUOPT_DEFINE_BOX_SUM, step_3d, 3, true)
+
+/* A row's first node for `end` 0, and its last for 1. */
+GPUOPT_INLINE double row_end_at(const jacobi_args *args, int end, int j, int k) {
+  const int dimension = args->lattice.dimension, i = end * args->lattice.cells[0];
+  return jacobi_node(dimension, args->r != NULL, args, moduli_around(dimension, args, i - end, j, k), i, j,
+                     k);
+}
+GPUOPT_DEFINE_BOX_SUM(row_ends, jacobi_args, row_end_at)
 
 static double jacobi(gpuopt_queue *queue, const gpuopt_stiffness *stiffness, double gain, const void *b,
                      const void *r, void *y) {
@@ -263,9 +274,16 @@ static double jacobi(gpuopt_queue *queue, const gpuopt_stiffness *stiffness, dou
                       {0}};
   for (int c = 0; c < lattice->dimension; c++)
     args.gains[c] = (real)gain / host_corner_entry(&stiffness->regular, c, 0);
-  if (r) return (lattice->dimension == 3 ? step_3d : step_2d)(queue, lattice->begin, lattice->node_end, args);
-  (lattice->dimension == 3 ? start_3d : start_2d)(queue, lattice->begin, lattice->node_end, args);
-  return 0;
+  int begin[3] = {1, lattice->begin[1], lattice->begin[2]};
+  int end[3] = {lattice->cells[0], lattice->node_end[1], lattice->node_end[2]};
+  double dot = 0;
+  if (r)
+    dot = (lattice->dimension == 3 ? step_3d : step_2d)(queue, begin, end, args);
+  else
+    (lattice->dimension == 3 ? start_3d : start_2d)(queue, begin, end, args);
+  begin[0] = 0;
+  end[0] = 2;
+  return dot + row_ends(queue, begin, end, args);
 }
 
 GPUOPT_TABLE gpuopt_smoother_kernels GPUOPT_VARIANT(gpuopt_smoother_table) = {

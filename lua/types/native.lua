@@ -86,7 +86,7 @@ function gpuopt.multigrid(stencil, options) end
 function gpuopt.cg(stencil, rhs, options) end
 
 ---@param grid gpuopt.Grid
----@param options {radius: number}
+---@param options {radius: number, kind?: "cone"|"gaussian"}
 ---@return gpuopt.Filter
 function gpuopt.filter(grid, options) end
 

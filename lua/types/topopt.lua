@@ -56,6 +56,7 @@ function State:energy() end
 ---@class gpuopt.MinimizeOptions
 ---@field problem gpuopt.Problem
 ---@field volume_fraction number
+---@field filter_kind? "cone"|"gaussian"
 ---@field filter_radius? number in the grid's units; 1.5 times the largest spacing by default
 ---@field objective? "compliance"
 ---@field optimizer? "oc"

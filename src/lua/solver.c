@@ -76,12 +76,20 @@ static int cg(script_call *call) {
 }
 
 static int new_filter(script_call *call) {
-  static const option spec[] = {{"radius", option_number, .required = true, .allowed = &range_positive}, {0}};
+  typedef struct filter_options {
+    double radius;
+    gpuopt_filter_kind kind;
+  } filter_options;
+  static const char *const kinds[] = {"cone", "gaussian", NULL};
+  static const option spec[] = {
+      {OPTION(filter_options, radius, option_number), .required = true, .allowed = &range_positive},
+      {OPTION(filter_options, kind, option_choice), .choices = kinds},
+      {0}};
   gpuopt_grid *grid = grid_check(call, 1, "the first argument");
-  double radius;
-  options_read(call, 2, NULL, spec, &radius);
+  filter_options options = {.kind = GPUOPT_FILTER_CONE};
+  options_read(call, 2, NULL, spec, &options);
   gpuopt_filter **filter = handle_push(call, &filter_type, grid);
-  CALL_ENGINE(call, gpuopt_filter_new(grid, radius, filter));
+  CALL_ENGINE(call, gpuopt_filter_new(grid, options.kind, options.radius, filter));
   return 1;
 }
 

@@ -1,5 +1,6 @@
-/* The density filter F = S W: a convolution W with the cone's weights, then S, one over each cell's sum of
- * the weights that fall inside the grid. W is symmetric, so the transpose is W S. */
+/* Density filters. A pass is S W: a convolution W, then S, one over each cell's sum of the weights that fall
+ * inside the grid. W is symmetric, so the transpose is W S. The cone is one pass. The Gaussian is a pass
+ * along each axis, in any order, and so costs the radius where the cone costs its cube. */
 #include "core/memory.h"
 #include "grid/lattice.h"
 #include "grid/space.h"
@@ -10,40 +11,54 @@
 
 #include <math.h>
 
-/* The cost of a pass grows with this, the cells in the box around the cone. */
+/* The cost of a pass grows with this, the cells in the box around its weights. */
 #define MAX_FOOTPRINT 16777216.0
+/* A cone of radius 8 cells, from which a design iteration spends most of its time on the filter. */
+#define COSTLY_FOOTPRINT 3375.0
 
 struct gpuopt_filter {
   gpuopt_object object;
   gpuopt_grid *grid;
   gpuopt_space space;
-  gpuopt_convolution convolution;
+  gpuopt_filter_kind kind;
+  double radius;
+  int pass_count;
+  gpuopt_convolution passes[3];
 };
 
 static void destroy(void *object) {
   gpuopt_filter *filter = object;
   gpuopt_device *device = filter->grid->device;
-  gpuopt_block_free(device, (void *)filter->convolution.offsets);
-  gpuopt_block_free(device, (void *)filter->convolution.weights);
-  gpuopt_block_free(device, (void *)filter->convolution.scales);
+  for (const gpuopt_convolution *pass = filter->passes; pass < filter->passes + filter->pass_count; pass++) {
+    gpuopt_block_free(device, (void *)pass->offsets);
+    gpuopt_block_free(device, (void *)pass->weights);
+    gpuopt_block_free(device, (void *)pass->scales);
+  }
   gpuopt_grid_release(filter->grid);
 }
 
-/* Fills `cone`, of the extents given, and lists its non-zeros. */
-static int list_taps(const gpuopt_filter *filter, double radius, const int extents[3], double *cone,
-                     int64_t *offsets, double *weights) {
-  const gpuopt_convolution *convolution = &filter->convolution;
+/* At a squared distance, in radii. The Gaussian is lowered to end at 0 on the radius, and then has the cone's
+ * variance along an axis: 3/20 in 2D and 2/15 in 3D. */
+static double weight_at(const gpuopt_filter *filter, double squared) {
+  if (filter->kind == GPUOPT_FILTER_CONE) return fmax(0, 1 - sqrt(squared));
+  const double steepness = filter->grid->options.dimension == 2 ? 2.108 : 2.851;
+  return fmax(0, exp(-steepness * squared) - exp(-steepness));
+}
+
+/* Fills `box`, of the extents given, with the weights, and lists its non-zeros. */
+static int list_taps(const gpuopt_filter *filter, const gpuopt_convolution *convolution, const int extents[3],
+                     double *box, int64_t *offsets, double *weights) {
   int taps = 0;
   for (int n = 0; n < extents[0] * extents[1] * extents[2]; n++) {
     double squared = 0;
     offsets[taps] = 0;
     for (int axis = 0, rest = n; axis < 3; rest /= extents[axis++]) {
       const int step = rest % extents[axis] - convolution->reach[axis];
-      squared += pow(step * (filter->grid->spacing[axis] / radius), 2);
+      squared += pow(step * (filter->grid->spacing[axis] / filter->radius), 2);
       offsets[taps] += step * convolution->padded_stride[axis];
     }
-    weights[taps] = cone[n] = fmax(0, 1 - sqrt(squared));
-    taps += cone[n] > 0;
+    weights[taps] = box[n] = weight_at(filter, squared);
+    taps += box[n] > 0;
   }
   return taps;
 }
@@ -68,7 +83,7 @@ static void sum_inside(const gpuopt_convolution *convolution, int axis, const in
   }
 }
 
-/* Turns the cone into the table of scales, and returns its size. */
+/* Turns the box of weights into the table of scales, and returns its size. */
 static int make_scales(const gpuopt_convolution *convolution, const int extents[3], double *table,
                        double *line) {
   int classes[3], count = 0;
@@ -82,71 +97,93 @@ static int make_scales(const gpuopt_convolution *convolution, const int extents[
   return count;
 }
 
-static gpuopt_status make_tables(gpuopt_filter *filter, double radius, const int extents[3]) {
-  gpuopt_convolution *convolution = &filter->convolution;
+static gpuopt_status make_tables(const gpuopt_filter *filter, gpuopt_convolution *convolution,
+                                 const int extents[3]) {
   const gpuopt_space *space = &filter->space;
   gpuopt_device *device = space->device;
   const size_t size = (size_t)extents[0] * extents[1] * extents[2];
-  double *cone = gpuopt_host_allocate(device->ctx, size, 3 * sizeof(double));
+  double *box = gpuopt_host_allocate(device->ctx, size, 3 * sizeof(double));
   int64_t *offsets = gpuopt_host_allocate(device->ctx, size, sizeof *offsets);
   gpuopt_status status = GPUOPT_MEMORY;
-  if (cone && offsets) {
-    double *weights = cone + size;
-    const int taps = convolution->taps = list_taps(filter, radius, extents, cone, offsets, weights);
-    const int scales = make_scales(convolution, extents, cone, weights + size);
+  if (box && offsets) {
+    double *weights = box + size;
+    const int taps = convolution->taps = list_taps(filter, convolution, extents, box, offsets, weights);
+    const int scales = make_scales(convolution, extents, box, weights + size);
     convolution->offsets = gpuopt_block_allocate(device, taps * sizeof *offsets);
     convolution->weights = gpuopt_block_allocate(device, gpuopt_space_nbytes(space, taps));
     convolution->scales = gpuopt_block_allocate(device, gpuopt_space_nbytes(space, scales));
     if (convolution->offsets && convolution->weights && convolution->scales) {
       device->backend->upload(device->queue, (void *)convolution->offsets, offsets, taps * sizeof *offsets);
       gpuopt_space_upload(space, (void *)convolution->weights, weights, taps);
-      gpuopt_space_upload(space, (void *)convolution->scales, cone, scales);
+      gpuopt_space_upload(space, (void *)convolution->scales, box, scales);
       status = gpuopt_device_status(device);
     }
   }
-  gpuopt_host_free(device->ctx, cone);
+  gpuopt_host_free(device->ctx, box);
   gpuopt_host_free(device->ctx, offsets);
   return status;
 }
 
-static gpuopt_status build(gpuopt_filter *filter, gpuopt_grid *grid, double radius) {
+/* `axes` is a set of bits. */
+static gpuopt_status add_pass(gpuopt_filter *filter, int axes, double finest) {
+  const gpuopt_grid *grid = filter->grid;
   gpuopt_context *ctx = grid->object.ctx;
-  gpuopt_convolution *convolution = &filter->convolution;
+  gpuopt_convolution *convolution = &filter->passes[filter->pass_count++];
   const gpuopt_lattice lattice = convolution->lattice = gpuopt_lattice_of_grid(grid);
-  filter->grid = gpuopt_grid_retain(grid);
-  filter->space = gpuopt_space_of(grid->device, grid->comm, grid->options.dtype, grid->starts[GPUOPT_CELLS],
-                                  lattice.cell_stride[lattice.dimension - 1]);
-  if (!(radius > 0 && isfinite(radius)))
-    return gpuopt_fail(ctx, GPUOPT_INVALID, "filter: radius is %g; it must be a positive length", radius);
   int extents[3];
-  double footprint = 1, finest = INFINITY;
+  double footprint = 1;
   for (int64_t axis = 0, stride = 1; axis < 3; axis++) {
-    const int reach = (int)fmin(fmax(ceil(radius / grid->spacing[axis]) - 1, 0), lattice.cells[axis] - 1);
-    convolution->reach[axis] = reach;
+    const double cells = axes >> axis & 1 ? ceil(filter->radius / grid->spacing[axis]) - 1 : 0;
+    const int reach = convolution->reach[axis] = (int)fmin(fmax(cells, 0), lattice.cells[axis] - 1);
     convolution->padded_stride[axis] = stride;
     stride *= lattice.cells[axis] + 2 * reach;
     footprint *= extents[axis] = 2 * reach + 1;
-    if (axis < lattice.dimension) finest = fmin(finest, grid->spacing[axis]);
   }
   if (footprint > MAX_FOOTPRINT)
     return gpuopt_fail(
         ctx, GPUOPT_INVALID,
         "filter: radius %g spans %.3g cells, and the limit is %.0f; the radius is in the grid's units, in "
         "which a cell is %g wide",
-        radius, footprint, MAX_FOOTPRINT, finest);
+        filter->radius, footprint, MAX_FOOTPRINT, finest);
+  if (footprint > COSTLY_FOOTPRINT && filter->kind == GPUOPT_FILTER_CONE && grid->comm->rank == 0)
+    gpuopt_warn(ctx,
+                "filter: a cone of radius %g spans %.0f cells, and is slow; the kind \"gaussian\" smooths as "
+                "much and is fast",
+                filter->radius, footprint);
+  return make_tables(filter, convolution, extents);
+}
+
+static gpuopt_status build(gpuopt_filter *filter, gpuopt_grid *grid, gpuopt_filter_kind kind, double radius) {
+  gpuopt_context *ctx = grid->object.ctx;
+  const gpuopt_lattice lattice = gpuopt_lattice_of_grid(grid);
+  filter->grid = gpuopt_grid_retain(grid);
+  filter->space = gpuopt_space_of(grid->device, grid->comm, grid->options.dtype, grid->starts[GPUOPT_CELLS],
+                                  lattice.cell_stride[lattice.dimension - 1]);
+  filter->kind = kind;
+  filter->radius = radius;
+  if (kind != GPUOPT_FILTER_CONE && kind != GPUOPT_FILTER_GAUSSIAN)
+    return gpuopt_fail(ctx, GPUOPT_INVALID, "filter: kind is %d; use a gpuopt_filter_kind", (int)kind);
+  if (!(radius > 0 && isfinite(radius)))
+    return gpuopt_fail(ctx, GPUOPT_INVALID, "filter: radius is %g; it must be a positive length", radius);
+  double finest = INFINITY;
+  for (int axis = 0; axis < lattice.dimension; axis++) finest = fmin(finest, grid->spacing[axis]);
   if (radius <= finest)
     gpuopt_warn(ctx,
                 "filter: radius %g is not above one cell (%g), so it filters nothing and designs will show "
-                "checkerboards; "
-                "use 1.5 cells or more",
+                "checkerboards; use 1.5 cells or more",
                 radius, finest);
-  return make_tables(filter, radius, extents);
+  if (kind == GPUOPT_FILTER_CONE) return add_pass(filter, 7, finest);
+  gpuopt_status status = GPUOPT_OK;
+  for (int axis = 0; axis < lattice.dimension && !status; axis++)
+    status = add_pass(filter, 1 << axis, finest);
+  return status;
 }
 
-gpuopt_status gpuopt_filter_new(gpuopt_grid *grid, double radius, gpuopt_filter **filter) {
+gpuopt_status gpuopt_filter_new(gpuopt_grid *grid, gpuopt_filter_kind kind, double radius,
+                                gpuopt_filter **filter) {
   gpuopt_filter *made = gpuopt_object_new(grid->object.ctx, sizeof *made, destroy);
   const gpuopt_status status =
-      gpuopt_comm_agree(grid->comm, made ? build(made, grid, radius) : GPUOPT_MEMORY);
+      gpuopt_comm_agree(grid->comm, made ? build(made, grid, kind, radius) : GPUOPT_MEMORY);
   if (status) gpuopt_object_release(made);
   *filter = status ? NULL : made;
   return status;
@@ -154,29 +191,50 @@ gpuopt_status gpuopt_filter_new(gpuopt_grid *grid, double radius, gpuopt_filter 
 
 void gpuopt_filter_release(gpuopt_filter *filter) { gpuopt_object_release(filter); }
 
-static gpuopt_status convolve(gpuopt_filter *filter, bool transpose, const void *x, void *y) {
-  const gpuopt_convolution *convolution = &filter->convolution;
-  const gpuopt_space *space = &filter->space;
+/* The padded box of a pass: this rank's planes, with a margin of planes on either side. */
+typedef struct box_sizes {
+  size_t plane, margin, owned;
+} box_sizes;
+
+static box_sizes box_nbytes(const gpuopt_space *space, const gpuopt_convolution *convolution) {
+  const int last = convolution->lattice.dimension - 1;
+  const size_t plane = gpuopt_space_nbytes(space, convolution->padded_stride[last]);
+  return (box_sizes){plane, convolution->reach[last] * plane, space->count / space->plane_size * plane};
+}
+
+static void run_pass(const gpuopt_space *space, const gpuopt_convolution *convolution, bool transpose,
+                     char *box, const void *x, void *y) {
   gpuopt_device *device = space->device;
-  const int last = convolution->lattice.dimension - 1, reach = convolution->reach[last];
-  const size_t plane_nbytes = gpuopt_space_nbytes(space, convolution->padded_stride[last]);
-  const size_t margin_nbytes = reach * plane_nbytes,
-               owned_nbytes = space->count / space->plane_size * plane_nbytes;
-  char *box = gpuopt_block_borrow(device, owned_nbytes + 2 * margin_nbytes);
+  const int last = convolution->lattice.dimension - 1;
+  const box_sizes nbytes = box_nbytes(space, convolution);
+  int64_t first_cell = 0;
+  for (int axis = 0; axis <= last; axis++)
+    first_cell += convolution->reach[axis] * convolution->padded_stride[axis];
+  void *padded = gpuopt_space_offset(space, box, first_cell);
+  device->backend->zero(device->queue, box, nbytes.margin);
+  device->backend->zero(device->queue, box + nbytes.margin + nbytes.owned, nbytes.margin);
+  space->kernels->filter->pad(device->queue, convolution, transpose, x, padded);
+  gpuopt_comm_fetch_planes(space->comm, device, space->starts, nbytes.plane, convolution->reach[last],
+                           box + nbytes.margin);
+  space->kernels->filter->convolve(device->queue, convolution, !transpose, padded, y);
+}
+
+/* One box serves all passes, so that nothing can be refused once `y` has been touched. */
+static gpuopt_status convolve(gpuopt_filter *filter, bool transpose, const void *x, void *y) {
+  const gpuopt_space *space = &filter->space;
+  size_t largest = 0;
+  for (int pass = 0; pass < filter->pass_count; pass++) {
+    const box_sizes nbytes = box_nbytes(space, &filter->passes[pass]);
+    if (nbytes.owned + 2 * nbytes.margin > largest) largest = nbytes.owned + 2 * nbytes.margin;
+  }
+  char *box = gpuopt_block_borrow(space->device, largest);
   gpuopt_status status = gpuopt_comm_agree(space->comm, box ? GPUOPT_OK : GPUOPT_MEMORY);
   if (!status) {
-    int64_t first_cell = 0;
-    for (int axis = 0; axis <= last; axis++)
-      first_cell += convolution->reach[axis] * convolution->padded_stride[axis];
-    void *padded = gpuopt_space_offset(space, box, first_cell);
-    device->backend->zero(device->queue, box, margin_nbytes);
-    device->backend->zero(device->queue, box + margin_nbytes + owned_nbytes, margin_nbytes);
-    space->kernels->filter->pad(device->queue, convolution, transpose, x, padded);
-    gpuopt_comm_fetch_planes(space->comm, device, space->starts, plane_nbytes, reach, box + margin_nbytes);
-    space->kernels->filter->convolve(device->queue, convolution, !transpose, padded, y);
-    status = gpuopt_comm_agree(space->comm, gpuopt_device_status(device));
+    for (int pass = 0; pass < filter->pass_count; pass++)
+      run_pass(space, &filter->passes[pass], transpose, box, pass == 0 ? x : y, y);
+    status = gpuopt_comm_agree(space->comm, gpuopt_device_status(space->device));
   }
-  gpuopt_block_free(device, box);
+  gpuopt_block_free(space->device, box);
   return status;
 }
 

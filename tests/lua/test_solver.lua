@@ -223,8 +223,17 @@ t.case("free rigid motions are named", function()
   refused({8, 8}, {{where = {y = 0}, dofs = "y"}}, "translation along x")
 end)
 
-local function filtered_by_definition(grid, radius, values, transpose)
-  local centres, results = {}, {}
+local weight_of = {
+  cone = function(x, y, z) return math.max(0, 1 - math.sqrt(x * x + y * y + z * z)) end,
+  gaussian = function(x, y, z, dimension)
+    local a = dimension == 2 and 2.108 or 2.851
+    local function bell(step) return math.max(0, math.exp(-a * step * step) - math.exp(-a)) end
+    return bell(x) * bell(y) * bell(z)
+  end,
+}
+
+local function filtered_by_definition(grid, kind, radius, values, transpose)
+  local centres, results, dimension = {}, {}, #grid.cells
   for n = 0, #values - 1 do
     local nx, ny, h = grid.cells[1], grid.cells[2], grid.spacing
     centres[n + 1], results[n + 1] = {n % nx * h[1], n // nx % ny * h[2], n // (nx * ny) * (h[3] or 0)}, 0
@@ -232,8 +241,8 @@ local function filtered_by_definition(grid, radius, values, transpose)
   for row, p in ipairs(centres) do
     local weights, sum = {}, 0
     for column, q in ipairs(centres) do
-      local squared = (p[1] - q[1]) ^ 2 + (p[2] - q[2]) ^ 2 + (p[3] - q[3]) ^ 2
-      weights[column] = math.max(0, radius - math.sqrt(squared))
+      weights[column] =
+        weight_of[kind]((p[1] - q[1]) / radius, (p[2] - q[2]) / radius, (p[3] - q[3]) / radius, dimension)
       sum = sum + weights[column]
     end
     for column, weight in ipairs(weights) do
@@ -249,12 +258,24 @@ for _, case in ipairs {{{70, 5}, {70, 10}, 3}, {{9, 7, 6}, {9, 3.5, 6}, 2}, {{5,
   local cells, size, radius = table.unpack(case)
   t.case(("the filter and its transpose follow their definition: radius %g"):format(radius), function()
     local grid = gpuopt.grid {cells = cells, size = size, dtype = "f64"}
-    local filter, x = gpuopt.filter(grid, {radius = radius}), speckled(grid, 9)
-    local values = x:reshape {#x}:totable()
-    t.near(filter:transpose(x):reshape {#x}, filtered_by_definition(grid, radius, values, true), 1e-13)
-    t.near(filter:apply(x, x):reshape {#x}, filtered_by_definition(grid, radius, values, false), 1e-13)
+    for _, kind in ipairs {"cone", "gaussian"} do
+      local filter, x = gpuopt.filter(grid, {radius = radius, kind = kind}), speckled(grid, 9)
+      local values = x:reshape {#x}:totable()
+      local transposed = filtered_by_definition(grid, kind, radius, values, true)
+      t.near(filter:transpose(x):reshape {#x}, transposed, 1e-13)
+      t.near(filter:apply(x, x):reshape {#x}, filtered_by_definition(grid, kind, radius, values), 1e-13)
+    end
   end)
 end
+
+t.case("the Gaussian spreads a point as far as the cone does", function()
+  for dimension, variance in pairs {[2] = 3 / 20, [3] = 2 / 15} do
+    local grid = gpuopt.grid {cells = {33, 33, dimension == 3 and 33 or nil}, dtype = "f64"}
+    local squares = grid:field(function(x) return (x - 16.5) ^ 2 end)
+    local smoothed = gpuopt.filter(grid, {radius = 16, kind = "gaussian"}):apply(squares)
+    t.near(smoothed:get((#squares + 1) // 2) / 16 ^ 2, variance, 1e-3) -- a sum, against an integral
+  end
+end)
 
 -- The least sum of w / x with a sum of x of 2 has x proportional to sqrt(w), which OC finds in one free step.
 t.case("OC meets the constraint within its bounds and move limit", function()

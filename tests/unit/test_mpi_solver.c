@@ -152,7 +152,7 @@ static gpuopt_status design_step(void *user) {
   if (!status) status = gpuopt_state_new(problem, &state);
   if (!status) status = gpuopt_problem_solve(problem, x, &options, state);
   if (!status) status = gpuopt_state_compliance(state, user, gradient);
-  if (!status) status = gpuopt_filter_new(gpuopt_problem_grid(problem), 3.5, &filter);
+  if (!status) status = gpuopt_filter_new(gpuopt_problem_grid(problem), GPUOPT_FILTER_GAUSSIAN, 3.5, &filter);
   if (!status) status = gpuopt_filter_transpose(filter, gradient, gradient);
   if (!status) status = gpuopt_oc_new(x, NULL, &oc);
   if (!status) status = gpuopt_oc_step(oc, x, gradient, 0, x, &change);

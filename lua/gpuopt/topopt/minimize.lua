@@ -20,6 +20,7 @@ local declarations = {
   {"checkpoint", "unsupported"},
   {"volume_fraction", "share"},
   {"filter_radius", "positive"},
+  {"filter_kind", "choice", default = "cone", choices = {"cone", "gaussian"}},
   {"initial", "any"},
   {"move", "share", default = 0.2},
   {"max_iterations", "count", default = 100},
@@ -202,7 +203,7 @@ local function minimize(given)
     total = options.max_iterations, started = started, max_seconds = options.max_seconds})
 
   local radius = options.filter_radius or DEFAULT_RADIUS_IN_CELLS * math.max(table.unpack(grid.spacing))
-  local filter = scope:own(gpuopt.filter(grid, {radius = radius}))
+  local filter = scope:own(gpuopt.filter(grid, {radius = radius, kind = options.filter_kind}))
   local x = first_design(options, grid, scope)
   local state, density = internal.new_state(problem)
   scope:own(density)

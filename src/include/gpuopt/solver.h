@@ -46,11 +46,17 @@ GPUOPT_API gpuopt_status gpuopt_cg(gpuopt_stencil *stencil, const gpuopt_array *
                                    gpuopt_preconditioner *preconditioner, const gpuopt_solve_options *options,
                                    gpuopt_array *u, gpuopt_solve_info *info);
 
-/* The density filter: weights max(0, radius - distance) between cell centres, each cell's summing to 1. */
+/* A density filter: a mean over the cells around, whose weights sum to 1 for each cell. */
 typedef struct gpuopt_filter gpuopt_filter;
 
+typedef enum gpuopt_filter_kind {
+  GPUOPT_FILTER_CONE,    /* weights max(0, radius - distance); its cost grows as the radius cubed */
+  GPUOPT_FILTER_GAUSSIAN /* a bell along each axis, as wide as the cone; its cost grows as the radius */
+} gpuopt_filter_kind;
+
 /* `radius` is in the grid's units. Warns if it reaches no neighbour. */
-GPUOPT_API gpuopt_status gpuopt_filter_new(gpuopt_grid *grid, double radius, gpuopt_filter **filter);
+GPUOPT_API gpuopt_status gpuopt_filter_new(gpuopt_grid *grid, gpuopt_filter_kind kind, double radius,
+                                           gpuopt_filter **filter);
 GPUOPT_API void gpuopt_filter_release(gpuopt_filter *filter);
 /* On cell fields. `out` may be the input. */
 GPUOPT_API gpuopt_status gpuopt_filter_apply(gpuopt_filter *filter, const gpuopt_array *x, gpuopt_array *out);
