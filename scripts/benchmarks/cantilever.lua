@@ -1,36 +1,68 @@
--- The cantilever benchmark: 50 design iterations at each size, then cold solves of the final design.
+-- The cantilever benchmark: 50 design iterations at each size, then a cold solve of the final design.
 --
---   gpuopt run --quiet scripts/benchmarks/cantilever.lua 128 256 512      (N stands for N x N/2 x N/2 cells)
+--   gpuopt run --quiet scripts/benchmarks/cantilever.lua [--f64] [--png] 128x64x64 256x256x256 ...
+--
+-- Sizes must rise, since the peak of memory is the process's. With --f64 each final design is solved in f64
+-- too, which raises that peak, and with --png it is drawn.
 local gpuopt = require "gpuopt"
 
-local ITERATIONS = 50
+local ITERATIONS, EARLY_ITERATIONS = 50, 20
+local flags = {}
 
----@param length integer
-local function run(length)
-  local started = gpuopt.clock()
-  local grid = gpuopt.grid {cells = {length, length // 2, length // 2}}
-  local problem <close> = gpuopt.topopt.problem {
-    grid = grid,
+---@param cells integer[]
+---@param dtype gpuopt.Dtype
+---@return gpuopt.Problem
+local function cantilever(cells, dtype)
+  return gpuopt.topopt.problem {
+    grid = gpuopt.grid {cells = cells, dtype = dtype},
     supports = {{where = {x = 0}}},
-    loads = {{where = {x = length, z = 0}, force = {0, 0, -1}}},
+    loads = {{where = {x = cells[1], z = 0}, force = {0, 0, -1}}},
   }
+end
+
+---@param problem gpuopt.Problem
+---@param density gpuopt.Array
+---@return number compliance
+---@return integer iterations
+local function solve_cold(problem, density)
+  local state <close> = problem:solve(density, {tolerance = 1e-5})
+  return state:compliance {gradient = false}, state.iterations
+end
+
+---@param size string
+local function run(size)
+  local cells = {size:match "^(%d+)x(%d+)x(%d+)$"}
+  assert(#cells == 3, "a size is written as 128x64x64")
+  for axis = 1, 3 do cells[axis] = math.tointeger(tonumber(cells[axis])) end
+  local started, early = gpuopt.clock(), 0
+  local problem <close> = cantilever(cells, "f32")
   local result = gpuopt.topopt.minimize {
     problem = problem, volume_fraction = 0.12, filter_radius = 2.5, max_iterations = ITERATIONS,
-      change_tolerance = 0,
+    change_tolerance = 0,
+    on_iteration = function(step)
+      if step.iteration == EARLY_ITERATIONS then early = gpuopt.clock() - started end
+    end,
   }
   local seconds = gpuopt.clock() - started
   local density <close> = result.density
-  local cold <close> = problem:solve(density, {tolerance = 1e-5})
-  assert(cold.converged, cold.reason)
+  local compliance, cold = solve_cold(problem, density)
 
   local history, steps = result.history, 0
   for _, step in ipairs(history) do steps = steps + step.solver_iterations end
-  print(("%-13s %-7s %8.3f %8.3f %8.3f %7.3f %10.4f %8.1f %8d %7.0f"):format(table.concat(grid.cells, "x"),
-    grid.device,
-    history[1].value, history[2].value, history[3].value, result.value, seconds / ITERATIONS,
-      steps / ITERATIONS,
-    cold.iterations, gpuopt.comm:allreduce(gpuopt.memory().peak, "sum") / #density))
+  print(("%-15s %-7s %8.3f %8.3f %8.3f %7.3f %9.4f %8.4f %8.1f %8d %7.1f"):format(size, density.device,
+    history[1].value, history[2].value, history[3].value, result.value, early / EARLY_ITERATIONS,
+    seconds / ITERATIONS, steps / ITERATIONS, cold,
+    gpuopt.comm:allreduce(gpuopt.memory().peak, "sum") / #density))
+  if flags.png then gpuopt.io.write_png(("cantilever_%s.png"):format(size), density) end
+  if flags.f64 then
+    local precise <close> = cantilever(cells, "f64")
+    local whole <close> = density:gather()
+    print(("  f32 compliance is off f64's by %.1e"):format(compliance / solve_cold(precise, whole) - 1))
+  end
 end
 
-print "cells         device   compliance at iteration 1, 2, 3, 50  s/iteration  CG mean  CG cold  B/cell"
-for _, length in ipairs(arg) do run(assert(math.tointeger(tonumber(length)), "a size is a whole number")) end
+print("cells           device   compliance at iteration 1, 2, 3, 50"
+  .. "  s/it, 20   and 50  CG mean  CG cold  B/cell")
+for _, word in ipairs(arg) do
+  if word == "--f64" or word == "--png" then flags[word:sub(3)] = true else run(word) end
+end

@@ -1,0 +1,30 @@
+-- runs: cpu:1 slow
+-- The memory of an optimization. It has a process to itself, since the peak is the process's.
+local gpuopt, t = require "gpuopt", require "harness"
+
+local function cantilever(n)
+  return gpuopt.topopt.problem {
+    grid = gpuopt.grid {cells = {n, n, n}},
+    supports = {{where = {x = 0}}}, loads = {{where = {x = n, z = 0}, force = {0, 0, -1}}},
+  }
+end
+
+t.case("a run holds its bytes a cell without Lua's collector", function()
+  collectgarbage "stop"
+  local peaks = {}
+  local result = gpuopt.topopt.minimize {
+    problem = cantilever(64), volume_fraction = 0.12, filter_radius = 2.5, max_iterations = 4,
+    on_iteration = function(step) peaks[step.iteration] = gpuopt.memory().peak end,
+  }
+  collectgarbage "restart"
+  t.equal(peaks[4], peaks[1])
+  -- 70 bytes a node, and under a megabyte of lists of supports and of the coarsest matrix.
+  assert(peaks[4] <= 70 * 65 ^ 3 + 2 ^ 20, ("%.1f bytes a cell"):format(peaks[4] / #result.density))
+end)
+
+t.case("a grid that cannot fit is refused with the figures, before anything is allocated", function()
+  local before = gpuopt.memory().peak
+  local why = t.fails("memory", "needs .* are available", cantilever, 8192)
+  t.near(tonumber(why:match "needs (%S+) TB") * 1e12 / 8192 ^ 3, 64, 1) -- all but the design
+  t.equal(gpuopt.memory().peak, before)
+end)
