@@ -1,5 +1,6 @@
 #include "io/file.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <locale.h>
@@ -10,8 +11,9 @@
 #include <strings.h>
 #include <sys/stat.h>
 #include <unistd.h>
+#include <zlib.h>
 
-enum { MAX_TRANSFER = 1 << 30, MAX_NAME_ATTEMPTS = 100000 };
+enum { MAX_TRANSFER = 1 << 30, MAX_NAME_ATTEMPTS = 100000, PREFIX_SIZE = 48 };
 
 bool gpuopt_path_ends_with(const char *path, const char *ending) {
   const size_t length = strlen(path), ending_length = strlen(ending);
@@ -63,11 +65,33 @@ static bool path_beside_target(const gpuopt_file *file, const char *name, char p
   return snprintf(path, PATH_MAX, "%.*s%s", folder_length, file->target, name) < PATH_MAX;
 }
 
+static void remove_beside_target(const gpuopt_file *file, const char *prefix) {
+  char path[PATH_MAX];
+  DIR *folder = path_beside_target(file, ".", path) ? opendir(path) : NULL;
+  if (!folder) return;
+  for (const struct dirent *entry; (entry = readdir(folder));)
+    if (strncmp(entry->d_name, prefix, strlen(prefix)) == 0 && path_beside_target(file, entry->d_name, path))
+      (void)unlink(path);
+  (void)closedir(folder);
+}
+
+/* A sole writer's temporary names start with a digest of the target's name, by which the next finds them. The
+ * time follows, so that a name that was removed under a live writer does not come back. */
+static void claim_prefix(const gpuopt_file *file, char prefix[PREFIX_SIZE]) {
+  const char *slash = strrchr(file->target, '/'), *name = slash ? slash + 1 : file->target;
+  const int length =
+      snprintf(prefix, PREFIX_SIZE, ".gpuopt-for-%08lx-", crc32(0, (const Bytef *)name, (uInt)strlen(name)));
+  remove_beside_target(file, prefix);
+  snprintf(prefix + length, (size_t)(PREFIX_SIZE - length), "%.0f-", 1e6 * gpuopt_wall_seconds());
+}
+
 /* Unlike mkstemp this honours the umask. O_EXCL keeps apart writers that share a process number. */
 static int open_temporary(gpuopt_file *file) {
+  char prefix[PREFIX_SIZE] = ".gpuopt-";
+  if (file->sole) claim_prefix(file, prefix);
   for (int attempt = 0; attempt < MAX_NAME_ATTEMPTS; attempt++) {
-    char name[64];
-    snprintf(name, sizeof name, ".gpuopt-%ld-%d.tmp", (long)getpid(), attempt);
+    char name[2 * PREFIX_SIZE];
+    snprintf(name, sizeof name, "%s%ld-%d.tmp", prefix, (long)getpid(), attempt);
     if (!path_beside_target(file, name, file->temporary)) return ENAMETOOLONG;
     file->descriptor = open(file->temporary, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
     if (file->descriptor >= 0) return 0;
@@ -89,9 +113,9 @@ static int open_replacement(gpuopt_file *file, const struct stat *old) {
   return error;
 }
 
-gpuopt_status gpuopt_file_create(gpuopt_comm *comm, const char *operation, const char *path,
-                                 gpuopt_file *file) {
-  *file = (gpuopt_file){.comm = comm, .operation = operation, .path = path, .descriptor = -1};
+static gpuopt_status create(gpuopt_comm *comm, const char *operation, const char *path, bool sole,
+                            gpuopt_file *file) {
+  *file = (gpuopt_file){.comm = comm, .operation = operation, .path = path, .descriptor = -1, .sole = sole};
   gpuopt_path_compare_ranks(comm, operation, path);
   if (comm->rank == 0) {
     struct stat old;
@@ -101,6 +125,16 @@ gpuopt_status gpuopt_file_create(gpuopt_comm *comm, const char *operation, const
       file->error = errno == ENOENT ? open_new(file) : errno;
   }
   return gpuopt_comm_agree(comm, gpuopt_file_status(file));
+}
+
+gpuopt_status gpuopt_file_create(gpuopt_comm *comm, const char *operation, const char *path,
+                                 gpuopt_file *file) {
+  return create(comm, operation, path, false, file);
+}
+
+gpuopt_status gpuopt_file_create_sole(gpuopt_comm *comm, const char *operation, const char *path,
+                                      gpuopt_file *file) {
+  return create(comm, operation, path, true, file);
 }
 
 /* Makes the rename outlast a power cut. The file is already in place, so a failure here is none of its. */
@@ -120,6 +154,10 @@ static void close_and_rename(gpuopt_file *file, bool keep) {
     sync_folder(file);
   else
     (void)unlink(file->temporary);
+}
+
+void gpuopt_file_discard(gpuopt_file *file) {
+  if (gpuopt_file_is_writer(file)) close_and_rename(file, false);
 }
 
 gpuopt_status gpuopt_file_finish(gpuopt_file *file, gpuopt_status status) {

@@ -17,6 +17,7 @@ typedef struct gpuopt_file {
   int descriptor;               /* negative on ranks that do not write */
   int error;                    /* errno of the first failure */
   int64_t nbytes;
+  bool sole;
   char target[PATH_MAX], temporary[PATH_MAX];
 } gpuopt_file;
 
@@ -30,6 +31,12 @@ void gpuopt_path_compare_ranks(gpuopt_comm *comm, const char *operation, const c
  * permissions, and a symbolic link to it is followed. */
 gpuopt_status gpuopt_file_create(gpuopt_comm *comm, const char *operation, const char *path,
                                  gpuopt_file *file);
+/* The same for a path that has no other writer: first removes the temporary files that earlier calls of this
+ * function left for that path when they were killed. Should one of them be alive after all, it fails. */
+gpuopt_status gpuopt_file_create_sole(gpuopt_comm *comm, const char *operation, const char *path,
+                                      gpuopt_file *file);
+/* In place of gpuopt_file_finish: removes the file, leaving an older one alone. Does not communicate. */
+void gpuopt_file_discard(gpuopt_file *file);
 /* Collective. Puts the file in place if `status` is GPUOPT_OK on every rank and no write failed; otherwise
  * removes it, leaving an older file alone. Returns the status that all ranks agree on. */
 gpuopt_status gpuopt_file_finish(gpuopt_file *file, gpuopt_status status);

@@ -47,7 +47,7 @@ static void release(gpuopt_h5 *h5, herr_t (*close)(hid_t), hid_t id) {
   if (id >= 0) checked(h5, close(id));
 }
 
-static void create(gpuopt_file *file, H5F_libver_t oldest, gpuopt_h5 *h5) {
+static void create(gpuopt_file *file, H5F_libver_t oldest, int user_nbytes, gpuopt_h5 *h5) {
   *h5 = (gpuopt_h5){
       .file = file, .root = H5I_INVALID_HID, .driver = H5I_INVALID_HID, .link_properties = H5I_INVALID_HID};
   if (!is_active(h5)) return;
@@ -58,6 +58,7 @@ static void create(gpuopt_file *file, H5F_libver_t oldest, gpuopt_h5 *h5) {
   const hid_t creation = checked(h5, H5Pcreate(H5P_FILE_CREATE)),
               access = checked(h5, H5Pcreate(H5P_FILE_ACCESS));
   checked(h5, H5Pset_obj_track_times(creation, false));
+  checked(h5, H5Pset_userblock(creation, (hsize_t)user_nbytes));
   checked(h5, H5Pset_libver_bounds(access, oldest, H5F_LIBVER_V18));
   h5->driver = checked(h5, gpuopt_h5_driver_attach(access, file, &h5->status));
   if (is_active(h5)) h5->root = checked(h5, H5Fcreate(file->temporary, H5F_ACC_TRUNC, creation, access));
@@ -65,7 +66,7 @@ static void create(gpuopt_file *file, H5F_libver_t oldest, gpuopt_h5 *h5) {
   release(h5, H5Pclose, creation);
 }
 
-void gpuopt_h5_create(gpuopt_file *file, gpuopt_h5 *h5) { create(file, H5F_LIBVER_EARLIEST, h5); }
+void gpuopt_h5_create(gpuopt_file *file, gpuopt_h5 *h5) { create(file, H5F_LIBVER_EARLIEST, 0, h5); }
 
 gpuopt_status gpuopt_h5_close(gpuopt_h5 *h5) {
   release(h5, H5Fclose, h5->root);
@@ -108,8 +109,8 @@ static void set_attribute(gpuopt_h5 *h5, hid_t group, const char *name, hid_t ty
   release(h5, H5Sclose, space);
 }
 
-void gpuopt_h5_create_archive(gpuopt_file *file, gpuopt_h5 *h5) {
-  create(file, H5F_LIBVER_V18, h5);
+void gpuopt_h5_create_archive(gpuopt_file *file, int user_nbytes, gpuopt_h5 *h5) {
+  create(file, H5F_LIBVER_V18, user_nbytes, h5);
   if (is_active(h5))
     set_attribute(h5, h5->root, GPUOPT_H5_FORMAT_NAME, H5T_NATIVE_INT64, 0, &(int64_t){GPUOPT_H5_FORMAT});
 }
@@ -254,4 +255,46 @@ void gpuopt_h5_add_array(gpuopt_h5 *h5, hid_t group, const char *name, const gpu
     gpuopt_h5_set_integers(h5, dataset, "cells", grid->options.dimension, grid->options.cells);
   }
   release(h5, H5Dclose, dataset);
+}
+
+/* Passes the `count` values of `owner` through `buffer`, to follow the piece written last. */
+static void write_share(dataset_writer *writer, int owner, gpuopt_place values, int64_t count, void *buffer,
+                        gpuopt_piece *piece) {
+  gpuopt_comm *comm = writer->stream->comm;
+  const gpuopt_place host = {gpuopt_device_host(comm->ctx), values.dtype, buffer};
+  gpuopt_comm_spread(comm, &count, sizeof count, owner);
+  for (; count > 0; count -= piece->count) {
+    piece->first += piece->count;
+    piece->count = count < GPUOPT_H5_PIECE ? count : GPUOPT_H5_PIECE;
+    piece->nbytes = (size_t)piece->count * gpuopt_dtype_size(values.dtype);
+    if (comm->rank == owner) {
+      gpuopt_copy_values(host, values, piece->count);
+      values.data = (char *)values.data + piece->nbytes;
+    }
+    if (owner != 0) gpuopt_comm_spread(comm, buffer, piece->nbytes, owner);
+    write_piece(writer, piece);
+  }
+}
+
+void gpuopt_h5_add_joined(gpuopt_h5 *h5, hid_t group, const char *name, gpuopt_place values, int64_t count) {
+  gpuopt_comm *comm = h5->file->comm;
+  gpuopt_stream stream = {.comm = comm, .ndim = 1, .components = 1, .dtype = values.dtype};
+  const int64_t *counts = gpuopt_comm_records(comm, &count, sizeof count);
+  for (int rank = 0; rank < comm->ranks; rank++) stream.extents[0] += counts[rank];
+  const int64_t largest = stream.extents[0] < GPUOPT_H5_PIECE ? stream.extents[0] : GPUOPT_H5_PIECE;
+  void *buffer = gpuopt_host_allocate(comm->ctx, (size_t)largest, gpuopt_dtype_size(values.dtype));
+  if (!buffer) h5->status = GPUOPT_MEMORY;
+  dataset_writer writer = {.h5 = h5, .stream = &stream, .space = H5I_INVALID_HID, .dataset = H5I_INVALID_HID};
+  add_groups_above(h5, group, name);
+  if (is_active(h5)) create_dataset(&writer, group, name);
+  h5->status = gpuopt_comm_agree(comm, h5->status);
+  gpuopt_piece piece = {.values = buffer};
+  for (int rank = 0; rank < comm->ranks && h5->status == GPUOPT_OK; rank++) {
+    write_share(&writer, rank, values, count, buffer, &piece);
+    h5->status =
+        gpuopt_comm_agree(comm, h5->status == GPUOPT_OK ? gpuopt_device_status(values.device) : h5->status);
+  }
+  gpuopt_host_free(comm->ctx, buffer);
+  release(h5, H5Sclose, writer.space);
+  release(h5, H5Dclose, writer.dataset);
 }

@@ -7,6 +7,7 @@
 #ifndef GPUOPT_IO_H5_H
 #define GPUOPT_IO_H5_H
 
+#include "core/array_internal.h"
 #include "io/file.h"
 #include "io/stream.h"
 
@@ -31,6 +32,9 @@ enum { GPUOPT_H5_FORMAT = 1 };
 /* The longest path of an object, which also bounds the nesting of groups. */
 enum { GPUOPT_H5_MAX_NAME = 500 };
 
+/* The values of a joined vector that pass through a rank's buffer at a time. */
+enum { GPUOPT_H5_PIECE = 1 << 17 };
+
 /* The attribute of a dataset that holds the labels of axis 0 or 1. */
 static inline const char *gpuopt_h5_labels_name(int axis) { return axis == 0 ? "index" : "names"; }
 
@@ -44,8 +48,9 @@ typedef struct gpuopt_h5 {
 
 /* Always to be followed by gpuopt_h5_close, which reports any failure. *h5 must not move meanwhile. */
 void gpuopt_h5_create(gpuopt_file *file, gpuopt_h5 *h5);
-/* The same for a file of arrays, which states its version, and whose attributes may be of any size. */
-void gpuopt_h5_create_archive(gpuopt_file *file, gpuopt_h5 *h5);
+/* The same for a file of arrays, which states its version, and whose attributes may be of any size. HDF5
+ * leaves the first `user_nbytes` alone: 0, or a power of two from 512 on. */
+void gpuopt_h5_create_archive(gpuopt_file *file, int user_nbytes, gpuopt_h5 *h5);
 /* Restores the host's error handler, and gives this rank's status for gpuopt_file_finish. */
 gpuopt_status gpuopt_h5_close(gpuopt_h5 *h5);
 
@@ -64,5 +69,7 @@ void gpuopt_h5_add_dataset(gpuopt_h5 *h5, hid_t group, const char *name, const g
 /* Collective. The dataset has the array's own shape and indices, its labels, and for a field the attributes
  * "location" and "cells". A '/' in the name makes groups. */
 void gpuopt_h5_add_array(gpuopt_h5 *h5, hid_t group, const char *name, const gpuopt_array *array);
+/* Collective. A vector of every rank's `count` values, joined in rank order. A '/' makes groups here too. */
+void gpuopt_h5_add_joined(gpuopt_h5 *h5, hid_t group, const char *name, gpuopt_place values, int64_t count);
 
 #endif

@@ -147,3 +147,40 @@ gpuopt_status gpuopt_h5_read_array(gpuopt_h5_reader *reader, const char *name,
   }
   return status;
 }
+
+static int64_t smaller(int64_t a, int64_t b) { return a < b ? a : b; }
+
+/* The smallest range that holds every rank's. */
+static void join_ranges(gpuopt_comm *comm, int64_t first, int64_t count, int64_t *lowest, int64_t *end) {
+  const int64_t mine[2] = {first, first + count}, *all = gpuopt_comm_records(comm, mine, sizeof mine);
+  *lowest = first, *end = first + count;
+  for (int rank = 0; rank < comm->ranks; rank++, all += 2) {
+    *lowest = smaller(*lowest, all[0]);
+    if (all[1] > *end) *end = all[1];
+  }
+}
+
+gpuopt_status gpuopt_h5_read_range(gpuopt_h5_reader *reader, const char *name, int64_t first, int64_t count,
+                                   gpuopt_place values) {
+  gpuopt_comm *comm = reader->comm;
+  int64_t start, end;
+  join_ranges(comm, first, count, &start, &end);
+  dataset self;
+  gpuopt_status status = open_dataset(reader, name, &self);
+  double *piece =
+      gpuopt_host_allocate(comm->ctx, (size_t)smaller(end - start, GPUOPT_H5_PIECE), sizeof *piece);
+  status = gpuopt_comm_agree(comm, piece ? status : GPUOPT_MEMORY);
+  for (; start < end && status == GPUOPT_OK; start += GPUOPT_H5_PIECE) {
+    const int64_t length = smaller(end - start, GPUOPT_H5_PIECE);
+    status = gpuopt_comm_agree(comm, comm->rank == 0 ? read_box(&self, &start, &length, piece) : GPUOPT_OK);
+    gpuopt_comm_spread(comm, piece, (size_t)length * sizeof *piece, 0);
+    const int64_t from = first > start ? first : start, to = smaller(first + count, start + length);
+    if (status != GPUOPT_OK || from >= to) continue;
+    gpuopt_place target = values;
+    target.data = (char *)values.data + (size_t)(from - first) * gpuopt_dtype_size(values.dtype);
+    gpuopt_copy_values(target, gpuopt_host_place(comm->ctx, piece + (from - start)), to - from);
+  }
+  gpuopt_host_free(comm->ctx, piece);
+  close_dataset(&self);
+  return status == GPUOPT_OK ? gpuopt_comm_agree(comm, gpuopt_device_status(values.device)) : status;
+}

@@ -49,6 +49,9 @@ gpuopt_status gpuopt_h5_describe(gpuopt_h5_reader *reader, const char *name, gpu
 /* Gives `array`, which has the shape that `stored` describes, the dataset's values and labels. */
 gpuopt_status gpuopt_h5_read_array(gpuopt_h5_reader *reader, const char *name,
                                    const gpuopt_stored_array *stored, gpuopt_array *array);
+/* Each rank takes its own [first, first + count), which must lie within the dataset, a vector. */
+gpuopt_status gpuopt_h5_read_range(gpuopt_h5_reader *reader, const char *name, int64_t first, int64_t count,
+                                   gpuopt_place values);
 
 /* What the reader's two files share. Neither communicates. */
 

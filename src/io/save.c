@@ -71,7 +71,7 @@ static bool ranks_agree(gpuopt_comm *comm, int count, const gpuopt_named_array *
 
 static gpuopt_status write_hdf5(gpuopt_file *file, int count, const gpuopt_named_array *arrays) {
   gpuopt_h5 h5;
-  gpuopt_h5_create_archive(file, &h5);
+  gpuopt_h5_create_archive(file, 0, &h5);
   for (int i = 0; i < count; i++) gpuopt_h5_add_array(&h5, h5.root, arrays[i].name, arrays[i].array);
   return gpuopt_h5_close(&h5);
 }
