@@ -8,7 +8,7 @@ gpuopt_embed(gpuopt_jit_headers ${PROJECT_SOURCE_DIR}/kernels jit/* common/philo
 add_library(gpuopt_engine STATIC ${engine_sources} gpuopt_jit_headers.c ${kernel_objects})
 target_include_directories(gpuopt_engine PUBLIC . ../kernels)
 target_link_libraries(gpuopt_engine
-  PUBLIC gpuopt_settings MPI::MPI_C HDF5::HDF5 PNG::PNG PkgConfig::jansson
+  PUBLIC gpuopt_settings MPI::MPI_C HDF5::HDF5 PNG::PNG ZLIB::ZLIB PkgConfig::jansson
   PRIVATE gpuopt_backends)
 
 # The Lua binding, with the modules under lua/ compiled in. Beside the public headers it uses only expr/.

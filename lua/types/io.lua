@@ -35,9 +35,15 @@ function files.save(path, arrays) end
 ---@return any arrays a table of arrays and numbers by name; for .npy, the one array
 function files.load(path, options) end
 
----@param path string ends in .vtkhdf or .vti
+---@class gpuopt.io.VtkOptions
+---@field bytes? string[] fields with values in 0 to 1, to store as 0 to 255
+---@field compress? boolean
+---@field time? integer of a frame in a series
+
+---@param path string ends in .vtkhdf or .vti, and for a time series then in .series
 ---@param fields table<string, gpuopt.Array>
-function files.write_vtk(path, fields) end
+---@param options? gpuopt.io.VtkOptions
+function files.write_vtk(path, fields, options) end
 
 ---@param path string
 ---@param density gpuopt.Values

@@ -1,5 +1,6 @@
 #include "io/stream.h"
 
+#include "core/array_internal.h"
 #include "core/memory.h"
 #include "grid/grid.h"
 
@@ -59,20 +60,43 @@ static void interleave(const gpuopt_stream *stream, int component, int64_t count
     for (int64_t i = 0; i < count; i++) ((double *)values)[i * step + component] = column[i];
 }
 
+/* Whether this rank holds all the values, in the order in which they are delivered. */
+static bool is_in_order(const gpuopt_stream *stream) {
+  const gpuopt_layout *layout = &stream->array->layout;
+  return layout->comm->ranks == 1 && layout->components <= 1 && stream->components == 1;
+}
+
+/* Every rank takes part in reading a field, but only the first gets `values`. */
+static gpuopt_status fetch_piece(const gpuopt_stream *stream, const gpuopt_piece *piece, double *column,
+                                 void *values) {
+  const gpuopt_array *array = stream->array;
+  const bool consumer = stream->comm->rank == 0;
+  if (!consumer && !gpuopt_field_grid(array)) return GPUOPT_OK;
+  if (is_in_order(stream)) {
+    gpuopt_copy_values((gpuopt_place){gpuopt_device_host(array->object.ctx), stream->dtype, values},
+                       gpuopt_array_place(array, piece->first), piece->count);
+    return gpuopt_array_settle(array);
+  }
+  const int64_t points = gpuopt_stream_points(stream);
+  for (int component = 0; component < array->n_global / points; component++) {
+    const gpuopt_status status =
+        gpuopt_array_read(array, component * points + piece->first, piece->count, column);
+    if (status != GPUOPT_OK) return status;
+    if (consumer) interleave(stream, component, piece->count, column, values);
+  }
+  return GPUOPT_OK;
+}
+
 static gpuopt_status pass_pieces(const gpuopt_stream *stream, double *column, void *values,
                                  gpuopt_piece_function *consume, void *user) {
-  const int64_t points = gpuopt_stream_points(stream), held = stream->array->n_global / points;
-  const bool consumer = stream->comm->rank == 0, shared = gpuopt_field_grid(stream->array) != NULL;
+  const int64_t points = gpuopt_stream_points(stream);
   gpuopt_status status = GPUOPT_OK;
   gpuopt_piece piece = {.values = values};
   for (; piece.first < points && status == GPUOPT_OK; piece.first += piece.count) {
     piece.count = gpuopt_stream_piece_points(stream, piece.first);
     piece.nbytes = (size_t)(piece.count * stream->components) * gpuopt_dtype_size(stream->dtype);
-    for (int component = 0; component < held && (consumer || shared) && status == GPUOPT_OK; component++) {
-      status = gpuopt_array_read(stream->array, component * points + piece.first, piece.count, column);
-      if (consumer && status == GPUOPT_OK) interleave(stream, component, piece.count, column, values);
-    }
-    if (consumer && status == GPUOPT_OK) status = consume(user, &piece);
+    status = fetch_piece(stream, &piece, column, values);
+    if (stream->comm->rank == 0 && status == GPUOPT_OK) status = consume(user, &piece);
     status = gpuopt_comm_agree(stream->comm, status);
   }
   return status;
@@ -83,7 +107,7 @@ gpuopt_status gpuopt_stream_run(const gpuopt_stream *stream, gpuopt_piece_functi
   gpuopt_context *ctx = stream->comm->ctx;
   const size_t largest = (size_t)gpuopt_stream_piece_points(stream, 0);
   const size_t kept = stream->comm->rank == 0 ? largest * (size_t)stream->components : 0;
-  double *column = gpuopt_host_allocate(ctx, largest, sizeof *column);
+  double *column = gpuopt_host_allocate(ctx, is_in_order(stream) ? 0 : largest, sizeof *column);
   void *values = column ? gpuopt_host_allocate(ctx, kept, gpuopt_dtype_size(stream->dtype)) : NULL;
   gpuopt_status status = gpuopt_comm_agree(stream->comm, values ? GPUOPT_OK : GPUOPT_MEMORY);
   if (values && status == GPUOPT_OK) status = pass_pieces(stream, column, values, consume, user);

@@ -63,11 +63,25 @@ static gpuopt_named_array *read_named_arrays(script_call *call, int index, int *
   return arrays;
 }
 
+/* This sets two members, so its target is the whole of the options. */
+static void option_time(script_call *call, int index, const char *what, const option *self, void *target) {
+  (void)self;
+  gpuopt_vtk_options *options = target;
+  options->time = value_integer(call, index, what, &range_extent);
+  options->has_time = true;
+}
+
 static int write_vtk(script_call *call) {
+  static const option spec[] = {{OPTION(gpuopt_vtk_options, bytes, io_option_words)},
+                                {OPTION(gpuopt_vtk_options, compress, option_boolean)},
+                                {.key = "time", .read = option_time},
+                                {0}};
   const char *path = value_string(call, 1, "the path");
+  gpuopt_vtk_options options = {0};
+  options_read(call, 3, NULL, spec, &options);
   int count;
   const gpuopt_named_array *fields = read_named_arrays(call, 2, &count);
-  CALL_ENGINE(call, gpuopt_io_write_vtk(call->ctx, path, count, fields));
+  CALL_ENGINE(call, gpuopt_io_write_vtk(call->ctx, path, count, fields, &options));
   return 0;
 }
 
@@ -151,7 +165,7 @@ static const binding functions[] = {{"read_csv", io_read_csv, 2, 0},
                                     {"write_csv", io_write_csv, 3, 0},
                                     {"save", save, 2, 0},
                                     {"load", load, 2, 0},
-                                    {"write_vtk", write_vtk, 2, 0},
+                                    {"write_vtk", write_vtk, 3, 0},
                                     {"write_png", write_png, 3, 0},
                                     {"write_pairs_png", write_pairs_png, 3, 0},
                                     {0}};

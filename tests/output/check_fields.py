@@ -1,7 +1,9 @@
 """Compares what fields.lua wrote with its formulas."""
+import json
 import unittest
+from pathlib import Path
 
-from readers import RANKS, arrays, np, read, run
+from readers import RANKS, arrays, h5py, np, read, run
 
 F32, F64 = np.dtype("float32"), np.dtype("float64")
 
@@ -73,6 +75,21 @@ class Vti(unittest.TestCase):
     def test_values_that_are_not_finite(self):
         np.testing.assert_array_equal(self.cell_data("not_finite")["density"], [np.nan, np.inf, -np.inf, 0, 1, 2])
 
+    def test_bytes(self):
+        image = read("bytes" + self.ending)
+        fields, scales = arrays(image.GetCellData()), arrays(image.GetFieldData())
+        self.assertEqual({name: list(scale) for name, scale in scales.items()},
+                         {"a&b_scale": [1 / 255], "wide_scale": [1 / 255]})
+        np.testing.assert_array_equal(fields["exact"], np.tile(np.arange(401) / 400, 999).astype(F32))
+        for name in "a&b", "wide":
+            self.assertEqual(fields[name].dtype, np.uint8)
+            np.testing.assert_array_equal(fields[name], np.floor(255 * fields["exact"].astype(F64) + 0.5))
+
+    def test_the_ends_of_a_byte(self):
+        image = read("byte_ends" + self.ending)
+        self.assertEqual(list(arrays(image.GetCellData())["density"]), [0, 0, 127, 128, 255, 255])
+        self.assertEqual(arrays(image.GetPointData())["arrows"].tolist(), [[51, 51, 0]] * 12)
+
     def test_grids_of_one_rank(self):
         for rank in range(RANKS):
             self.assertEqual(list(self.cell_data(f"own_{rank}")["density"]), [rank] * 6)
@@ -82,6 +99,36 @@ class Vti(unittest.TestCase):
 
 class Vtkhdf(Vti):
     ending = ".vtkhdf"
+
+
+class PackedVti(Vti):
+    ending = ".packed.vti"
+
+    def test_it_is_smaller(self):
+        plain = Path("bytes" + self.ending.replace(".packed", ""))
+        self.assertLess(Path("bytes" + self.ending).stat().st_size, 0.8 * plain.stat().st_size)
+
+
+class PackedVtkhdf(PackedVti):
+    ending = ".packed.vtkhdf"
+
+    def test_h5py_reads_it(self):
+        with h5py.File("planes.packed.vtkhdf") as packed, h5py.File("planes.vtkhdf") as plain:
+            for name in "VTKHDF/CellData/other_type", "VTKHDF/PointData/displacement":
+                self.assertEqual(packed[name].compression, "gzip")
+                np.testing.assert_array_equal(packed[name], plain[name])
+
+
+class Series(unittest.TestCase):
+    def test_a_resumed_run_replaces_later_frames(self):
+        for ending in ".vti", ".vtkhdf":
+            index = json.loads(Path(f'the "run"{ending}.series').read_text())
+            self.assertEqual(index["file-series-version"], "1.0")
+            frames = [(frame["time"], arrays(read(frame["name"]).GetCellData())["density"][0])
+                      for frame in index["files"]]
+            self.assertEqual(frames, [(0, 100), (10, 110), (20, 220), (25, 225)])
+            self.assertEqual(sorted(path.name for path in Path().glob(f"the*{ending}")),
+                             [frame["name"] for frame in index["files"]])
 
 
 class VtiAlone(unittest.TestCase):

@@ -1,9 +1,11 @@
 -- Writes the fields that check_fields.py reads back.
 local gpuopt = require "gpuopt"
 
-local function write(name, fields)
-  gpuopt.io.write_vtk(name .. ".vti", fields)
-  gpuopt.io.write_vtk(name .. ".vtkhdf", fields)
+local function write(name, fields, bytes)
+  for _, ending in ipairs{".vti", ".vtkhdf"} do
+    gpuopt.io.write_vtk(name .. ending, fields, {bytes = bytes})
+    gpuopt.io.write_vtk(name .. ".packed" .. ending, fields, {bytes = bytes, compress = true})
+  end
 end
 
 -- No two axes can be swapped or mirrored without changing it.
@@ -53,6 +55,24 @@ write("names", {
 })
 gpuopt.io.write_vtk("slash.vti", {["N/mm²"] = small:field(4)})
 write("not_finite", {density = small:field{0 / 0, math.huge, -math.huge, 0, 1, 2}})
+
+-- Bytes beside exact values, in several blocks of which the last is short.
+local ramp = gpuopt.grid{cells = {401, 333, 3}, dtype = "f32"}:field(function(x) return (x - 0.5) / 400 end)
+write("bytes", {["a&b"] = ramp, exact = ramp, wide = ramp:astype "f64"}, {"a&b", "wide"})
+write("byte_ends", {
+  density = small:field{-0.0019, 0, 0.499, 0.5, 1, 1.0019},
+  arrows = small:node_field(2, 0.2),
+}, {"arrows", "density"})
+
+-- A run that got to time 40, and was resumed from before time 20.
+for _, ending in ipairs{".vti", ".vtkhdf"} do
+  for run, times in ipairs{{0, 10, 20, 30, 40}, {20, 25}} do
+    for _, time in ipairs(times) do
+      local fields = {density = small:field(100 * run + time)}
+      gpuopt.io.write_vtk('the "run"' .. ending .. ".series", fields, {time = time, compress = true})
+    end
+  end
+end
 
 -- Each rank writes a grid of its own: under its own name, all under one name, and one rank alone.
 local own = gpuopt.grid{cells = {3, 2, 1}, comm = "self"}:field(gpuopt.rank)

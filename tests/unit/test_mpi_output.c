@@ -13,8 +13,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-enum { VTI, VTKHDF, PNG, FORMATS };
-static const char *const endings[FORMATS] = {"vti", "vtkhdf", "png"};
+enum { VTI, VTKHDF, PACKED_VTI, PACKED_VTKHDF, PNG, FORMATS };
+static const char *const endings[FORMATS] = {"vti", "vtkhdf", "vti", "vtkhdf", "png"};
 
 /* A density, and a folder that all ranks share, which holds one old file. */
 typedef struct bench {
@@ -64,7 +64,9 @@ static gpuopt_status write_to(const bench *self, const char *file) {
   gpuopt_png_options options = gpuopt_png_defaults();
   options.width = 48;
   if (self->format == PNG) return gpuopt_io_write_png(fixture.ctx, file, self->density, &options);
-  return gpuopt_io_write_vtk(fixture.ctx, file, 1, &(gpuopt_named_array){"density", self->density});
+  const gpuopt_vtk_options packed = {.bytes = (const char *[]){"density", NULL}, .compress = true};
+  return gpuopt_io_write_vtk(fixture.ctx, file, 1, &(gpuopt_named_array){"density", self->density},
+                             self->format >= PACKED_VTI ? &packed : NULL);
 }
 
 static gpuopt_status replace_old(void *self) { return write_to(self, ((const bench *)self)->old); }
@@ -83,11 +85,11 @@ static void remove_file(const char *file) {
 }
 
 /* A limit on the size of this process's files stands in for the disk. */
-static gpuopt_status replace_old_with_room(bench *self, off_t room) {
+static gpuopt_status with_room(gpuopt_status (*write)(void *), bench *self, off_t room) {
   struct rlimit usual;
   ck_assert(getrlimit(RLIMIT_FSIZE, &usual) == 0 && signal(SIGXFSZ, SIG_IGN) != SIG_ERR);
   const bool limited = setrlimit(RLIMIT_FSIZE, &(struct rlimit){(rlim_t)room, usual.rlim_max}) == 0;
-  const gpuopt_status status = replace_old(self);
+  const gpuopt_status status = write(self);
   ck_assert(setrlimit(RLIMIT_FSIZE, &usual) == 0 && limited);
   return status;
 }
@@ -99,10 +101,10 @@ START_TEST(a_full_disk_leaves_the_old_file) {
   const off_t size = examine(whole.text).st_size, rooms[] = {0, size / 2, size - 1};
   remove_file(whole.text);
   for (int i = 0; i < 3; i++) {
-    EXPECT_FAILURE(replace_old_with_room(&self, rooms[i]), GPUOPT_IO, "make room");
+    EXPECT_FAILURE(with_room(replace_old, &self, rooms[i]), GPUOPT_IO, "make room");
     expect_old_file(&self);
   }
-  EXPECT_OK(replace_old_with_room(&self, size));
+  EXPECT_OK(with_room(replace_old, &self, size));
   ck_assert_int_eq(examine(self.old).st_size, size);
   close_bench(&self);
 }
@@ -150,6 +152,39 @@ START_TEST(a_lost_gpu_leaves_the_old_file) {
 }
 END_TEST
 
+static gpuopt_status write_frame(const bench *self, const char *index, int64_t time) {
+  return gpuopt_io_write_vtk(fixture.ctx, index, 1, &(gpuopt_named_array){"density", self->density},
+                             &(gpuopt_vtk_options){.has_time = true, .time = time});
+}
+
+static path index_of(const bench *self) {
+  path result;
+  ck_assert_int_lt(snprintf(result.text, sizeof result.text, "%s/a.vti.series", self->folder),
+                   sizeof result.text);
+  return result;
+}
+
+static gpuopt_status write_second_frame(void *self) { return write_frame(self, index_of(self).text, 2); }
+
+START_TEST(a_failure_loses_no_frame) {
+  bench self = open_bench(VTI);
+  const path index = index_of(&self);
+  for (int time = 1; time <= 3; time++) EXPECT_OK(write_frame(&self, index.text, time));
+  const struct stat before = examine(index.text);
+  EXPECT_FAILURE(with_room(write_second_frame, &self, 1000), GPUOPT_IO, "make room");
+  ck_assert_uint_eq(examine(index.text).st_ino, before.st_ino);
+  ck_assert_int_eq(examine(path_of(&self, "a_000002").text).st_size,
+                   examine(path_of(&self, "a_000003").text).st_size);
+  wait_for_ranks();
+  ck_assert_int_gt(fail_each_allocation(write_second_frame, &self), 1);
+  ck_assert_int_lt(examine(index.text).st_size, before.st_size);
+  remove_file(path_of(&self, "a_000001").text);
+  remove_file(path_of(&self, "a_000002").text);
+  remove_file(index.text);
+  close_bench(&self);
+}
+END_TEST
+
 static herr_t count_reports(hid_t stack, void *count) {
   (void)stack;
   ++*(int *)count;
@@ -161,7 +196,7 @@ START_TEST(the_hosts_hdf5_is_left_as_it_was) {
   int reports = 0;
   ck_assert_int_ge(H5Eset_auto2(H5E_DEFAULT, count_reports, &reports), 0);
   fail_each_allocation(replace_old, &self);
-  EXPECT_FAILURE(replace_old_with_room(&self, 0), GPUOPT_IO, "make room");
+  EXPECT_FAILURE(with_room(replace_old, &self, 0), GPUOPT_IO, "make room");
   ck_assert_int_eq(reports, 0);
   ck_assert_int_eq(H5Fget_obj_count(H5F_OBJ_ALL, H5F_OBJ_ALL), 0);
   ck_assert_int_lt(H5Gclose(H5I_INVALID_HID), 0);
@@ -200,7 +235,10 @@ START_TEST(a_large_field_passes_through_little_memory) {
   gpuopt_grid_release(grid);
   const size_t before = gpuopt_context_memory(fixture.ctx).used;
   EXPECT_OK(replace_old(&self));
-  ck_assert_uint_lt(gpuopt_context_memory(fixture.ctx).peak - before, (size_t)3 << 20); /* of its 16 MiB */
+  const bool packed = _i == PACKED_VTI || _i == PACKED_VTKHDF;
+  const size_t for_threads = packed ? (size_t)gpuopt_context_threads(fixture.ctx) * (3 << 19) : 0;
+  ck_assert_uint_lt(gpuopt_context_memory(fixture.ctx).peak - before,
+                    (3 << 20) + for_threads); /* of 16 MiB */
   close_bench(&self);
 }
 END_TEST
@@ -211,6 +249,7 @@ void add_tests(TCase *tests) {
   tcase_add_loop_test(tests, a_link_is_followed_and_permissions_are_kept, 0, FORMATS);
   tcase_add_loop_test(tests, every_allocation_may_fail, 0, FORMATS);
   tcase_add_loop_test(tests, a_lost_gpu_leaves_the_old_file, 0, FORMATS);
+  tcase_add_test(tests, a_failure_loses_no_frame);
   tcase_add_test(tests, the_hosts_hdf5_is_left_as_it_was);
   tcase_add_test(tests, a_picture_that_would_mislead_gives_a_warning);
   tcase_add_loop_test(tests, a_large_field_passes_through_little_memory, 0, FORMATS);

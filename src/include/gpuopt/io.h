@@ -84,9 +84,20 @@ GPUOPT_API gpuopt_array *gpuopt_archive_array(const gpuopt_archive *archive, int
 
 /* Pictures */
 
-/* Cell and node fields of one grid, for ParaView. The path's ending picks the format: .vtkhdf or .vti. */
+/* All zeros gives the defaults. */
+typedef struct gpuopt_vtk_options {
+  const char *const *bytes; /* fields with values in 0 to 1 to store as 0 to 255, ending with NULL */
+  bool compress;            /* without loss, by zlib */
+  bool has_time;            /* a series needs a time, and a single file has none */
+  int64_t time;
+} gpuopt_vtk_options;
+
+/* Cell and node fields of one grid, for ParaView. The path's ending picks the format: .vtkhdf or .vti. With
+ * .series after that, the path is the index of a time series: the fields become its last frame, in place of
+ * those of the same and later times. `options` may be NULL. */
 GPUOPT_API gpuopt_status gpuopt_io_write_vtk(gpuopt_context *ctx, const char *path, int count,
-                                             const gpuopt_named_array *fields);
+                                             const gpuopt_named_array *fields,
+                                             const gpuopt_vtk_options *options);
 
 typedef struct gpuopt_png_options {
   int width;                 /* pixels; the height follows from the grid */
