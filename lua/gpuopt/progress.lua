@@ -9,6 +9,7 @@ local SECONDS_BETWEEN_LINES = 1
 ---@field total? integer
 ---@field deadline number on gpuopt.clock
 ---@field started number
+---@field resumed integer the count at the start
 ---@field last_line? {count: integer, time: number}
 local Progress = {}
 Progress.__index = Progress
@@ -29,9 +30,15 @@ end
 function Progress.start(heading, run)
   internal.log_progress(heading)
   local deadline = run.started + run.max_seconds
-  local progress = {unit = run.unit, total = run.total, started = run.started, deadline = deadline}
+  local progress = {
+    unit = run.unit, total = run.total, started = run.started, deadline = deadline, resumed = 0,
+  }
   return setmetatable(progress, Progress)
 end
+
+---Says that the run goes on from an earlier one's count.
+---@param count integer
+function Progress:resume(count) self.resumed = count end
 
 ---Logs the first count, and then at most one a second. The time left is for the whole budget, at the pace
 ---since the last line; a run that converges ends sooner.
@@ -42,7 +49,8 @@ function Progress:update(count, figures)
   if last and now - last.time < SECONDS_BETWEEN_LINES then return end
   local counter, left = tostring(count), math.max(0, self.deadline - now)
   if total then
-    local pace = last and (now - last.time) / (count - last.count) or (now - self.started) / count
+    last = last or {count = self.resumed, time = self.started}
+    local pace = (now - last.time) / (count - last.count)
     counter = ("%" .. #tostring(total) .. "d/%d"):format(count, total)
     left = math.min(left, pace * (total - count))
   end

@@ -65,6 +65,48 @@ function internal.place_of(fn) end
 ---@return gpuopt.Array
 function internal.new_state(problem) end
 
+---@alias gpuopt.CheckpointSetting {[1]: string, [2]: string|number} a name and its value
+---@alias gpuopt.CheckpointPart {[1]: string, [2]: gpuopt.Array?} a name and its array
+
+---@class gpuopt.CheckpointFile as gpuopt_checkpoint in checkpoint.h
+---@field path string
+---@field kind string
+---@field version integer
+---@field alone boolean
+---@field settings gpuopt.CheckpointSetting[]
+
+---Fails unless the path can be written, and says whether there is a file.
+---@param operation string
+---@param file gpuopt.CheckpointFile
+---@param replace boolean a file that is there will not be loaded
+---@return boolean
+function internal.checkpoint_prepare(operation, file, replace) end
+
+---@param operation string
+---@param file gpuopt.CheckpointFile
+---@param parts gpuopt.CheckpointPart[]
+function internal.checkpoint_save(operation, file, parts) end
+
+---Fills the arrays in place, and gives the values of the parts that have none, by name.
+---@param operation string
+---@param file gpuopt.CheckpointFile
+---@param parts gpuopt.CheckpointPart[]
+---@return table<string, number[]>
+function internal.checkpoint_load(operation, file, parts) end
+
+---A few numbers, which differ between two arrays by about the root mean square of the arrays' difference.
+---@param array gpuopt.Array
+---@return number[]
+function internal.sketch(array) end
+
+---@param problem gpuopt.Problem
+---@return gpuopt.CheckpointSetting[]
+function internal.problem_settings(problem) end
+
+---@param state gpuopt.State
+---@return gpuopt.CheckpointPart[]
+function internal.state_parts(state) end
+
 ---Checks the options and makes an optimizer, which keeps `driver`.
 ---@param operation string
 ---@param given any

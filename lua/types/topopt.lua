@@ -67,7 +67,13 @@ function State:energy() end
 ---@field change_tolerance? number
 ---@field solver_tolerance? number
 ---@field solver_max_iterations? integer
+---@field checkpoint? gpuopt.CheckpointOptions|string a string is the path
 ---@field on_iteration? fun(step: gpuopt.Step, density: gpuopt.Array): boolean? returns false to stop
+
+---@class gpuopt.CheckpointOptions
+---@field path string
+---@field every? integer iterations between checkpoints; 10 by default
+---@field resume? boolean whether to go on from a checkpoint that is there; true by default
 
 ---@class gpuopt.Step
 ---@field iteration integer

@@ -52,7 +52,6 @@ static void request_stop(int number) {
   if (number != SIGUSR1) {
     if (first_signal == 0) first_signal_time = seconds_now();
     if (atomic_exchange(&first_signal, number) == 0) {
-
       if (number == SIGINT && ctx && gpuopt_comm_rank(ctx) == 0)
         say("gpuopt: asking the script to stop; interrupt again to end it at once\n");
       alarm(UNHEEDED_SECONDS);
@@ -63,12 +62,16 @@ static void request_stop(int number) {
   errno = saved_errno;
 }
 
+/* Unlike SIG_IGN, a handler is not passed on to the programs that a script starts. */
+static void do_nothing(int number) { (void)number; }
+
 void signals_request_stop(gpuopt_context *ctx) {
   context = ctx;
   handle(SIGALRM, end_if_unheeded);
   handle(SIGINT, request_stop);
   handle(SIGTERM, request_stop);
   handle(SIGUSR1, request_stop);
+  handle(SIGXFSZ, do_nothing); /* a write past `ulimit -f` then fails as on a full disk */
 }
 
 static void raise_interruption(lua_State *L, lua_Debug *frame) {

@@ -13,10 +13,6 @@
 #define VERSION "checkpoint_version"
 #define SETTINGS "settings"
 
-static gpuopt_comm *group_of(gpuopt_context *ctx, const gpuopt_checkpoint *checkpoint) {
-  return checkpoint->alone ? gpuopt_comm_self(ctx) : gpuopt_comm_world(ctx);
-}
-
 static gpuopt_status check_description(gpuopt_context *ctx, const gpuopt_checkpoint *checkpoint) {
   gpuopt_status status;
   if (!checkpoint->operation || !checkpoint->kind || checkpoint->version < 1 ||
@@ -29,14 +25,15 @@ static gpuopt_status check_description(gpuopt_context *ctx, const gpuopt_checkpo
                     checkpoint->operation);
   else
     status = gpuopt_settings_check(ctx, checkpoint);
-  return gpuopt_comm_agree(group_of(ctx, checkpoint), status);
+  return gpuopt_comm_agree(gpuopt_checkpoint_group(ctx, checkpoint), status);
 }
 
 static gpuopt_status create_file(gpuopt_context *ctx, const gpuopt_checkpoint *checkpoint,
                                  gpuopt_file *file) {
   const gpuopt_status status = check_description(ctx, checkpoint);
   if (status != GPUOPT_OK) return status;
-  return gpuopt_file_create_sole(group_of(ctx, checkpoint), checkpoint->operation, checkpoint->path, file);
+  return gpuopt_file_create_sole(gpuopt_checkpoint_group(ctx, checkpoint), checkpoint->operation,
+                                 checkpoint->path, file);
 }
 
 /* Writing */
@@ -136,7 +133,8 @@ gpuopt_status gpuopt_checkpoint_open(gpuopt_context *ctx, const gpuopt_checkpoin
   *reader = closed_reader();
   gpuopt_seal_state seal;
   gpuopt_status status = check_description(ctx, checkpoint);
-  if (status == GPUOPT_OK) status = open_file(group_of(ctx, checkpoint), checkpoint, reader, &seal);
+  if (status == GPUOPT_OK)
+    status = open_file(gpuopt_checkpoint_group(ctx, checkpoint), checkpoint, reader, &seal);
   if (status == GPUOPT_OK) status = check_version(checkpoint, reader);
   return status == GPUOPT_OK ? check_settings(checkpoint, &reader->h5) : status;
 }

@@ -13,11 +13,9 @@
 
 gpuopt_setting gpuopt_setting_of_digest(const char *name, gpuopt_digest digest);
 
-/* For the start of a run: fails unless the path can be written, removes what killed writers left, and says
- * whether there is a file. With `replace`, a file that is there is not going to be read, and must be a
- * checkpoint of this kind, or what is left of one. */
-gpuopt_status gpuopt_checkpoint_prepare(gpuopt_context *ctx, const gpuopt_checkpoint *checkpoint,
-                                        bool replace, bool *exists);
+static inline gpuopt_comm *gpuopt_checkpoint_group(gpuopt_context *ctx, const gpuopt_checkpoint *checkpoint) {
+  return checkpoint->alone ? gpuopt_comm_self(ctx) : gpuopt_comm_world(ctx);
+}
 
 /* Writing. The first failure sticks, and gpuopt_checkpoint_finish reports it. */
 

@@ -45,6 +45,11 @@ static const char *remedy_for(int error) {
 
 gpuopt_status gpuopt_file_status(const gpuopt_file *file) {
   if (!file->error) return GPUOPT_OK;
+  if (file->displaced)
+    return gpuopt_fail(file->comm->ctx, GPUOPT_IO,
+                       "%s: cannot write '%s': its temporary file is gone, as when another run or rank "
+                       "writes to that path; give each a path of its own",
+                       file->operation, file->path);
   return gpuopt_fail(file->comm->ctx, GPUOPT_IO, "%s: cannot write '%s': %s; %s", file->operation, file->path,
                      file->error == EEXIST ? "It is not a regular file" : strerror(file->error),
                      remedy_for(file->error));
@@ -153,7 +158,7 @@ static void close_and_rename(gpuopt_file *file, bool keep) {
   if (keep && succeeded(file, rename(file->temporary, file->target)))
     sync_folder(file);
   else
-    (void)unlink(file->temporary);
+    file->displaced = unlink(file->temporary) != 0 && errno == ENOENT && file->sole;
 }
 
 void gpuopt_file_discard(gpuopt_file *file) {

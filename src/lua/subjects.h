@@ -12,7 +12,7 @@ typedef struct subject {
   const handle_type *const *types; /* ends with NULL */
 } subject;
 
-extern const subject array_subject, comm_subject, context_subject, copula_subject, de_subject, grid_subject,
-    internal_subject, io_subject, solver_subject, topopt_subject;
+extern const subject array_subject, checkpoint_subject, comm_subject, context_subject, copula_subject,
+    de_subject, grid_subject, internal_subject, io_subject, solver_subject, topopt_subject;
 
 #endif

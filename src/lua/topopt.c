@@ -45,6 +45,40 @@ static int new_state(script_call *call) {
   return 2;
 }
 
+/* Makes the two values on top of the stack pair `index` (from 0) of the list below them. */
+static void add_pair(lua_State *L, int index) {
+  lua_createtable(L, 2, 0);
+  lua_insert(L, -3);
+  lua_rawseti(L, -3, 2);
+  lua_rawseti(L, -2, 1);
+  lua_rawseti(L, -2, index + 1);
+}
+
+static int problem_settings(script_call *call) {
+  const gpuopt_problem *problem = handle_check(call, 1, &problem_type, "problem");
+  lua_newtable(call->L);
+  for (int i = 0;; i++) {
+    const gpuopt_setting setting = gpuopt_problem_setting(problem, i);
+    if (!setting.name) return 1;
+    lua_pushstring(call->L, setting.name);
+    lua_pushstring(call->L, setting.value);
+    add_pair(call->L, i);
+  }
+}
+
+static int state_parts(script_call *call) {
+  const gpuopt_state *state = handle_check(call, 1, &state_type, "state");
+  lua_newtable(call->L);
+  for (int i = 0;; i++) {
+    const gpuopt_checkpoint_part part = gpuopt_state_part(state, i);
+    if (!part.name) return 1;
+    lua_pushstring(call->L, part.name);
+    gpuopt_array **array = array_push(call);
+    *array = gpuopt_array_retain(part.array);
+    add_pair(call->L, i);
+  }
+}
+
 static int new_operator(script_call *call) {
   gpuopt_problem *problem = handle_check(call, 1, &problem_type, NULL);
   const gpuopt_array *density = array_input(call, 2, "the density");
@@ -165,7 +199,10 @@ const handle_type problem_type = {"problem", release_problem, problem_methods, p
 static const handle_type state_type = {"state", release_state, state_methods, state_properties, NULL};
 
 static const binding functions[] = {{"problem", topopt_new_problem, 1, 0}, {0}};
-static const binding internals[] = {{"new_state", new_state, 1, 0}, {0}};
+static const binding internals[] = {{"new_state", new_state, 1, 0},
+                                    {"problem_settings", problem_settings, 1, 0},
+                                    {"state_parts", state_parts, 1, 0},
+                                    {0}};
 static const handle_type *const types[] = {&problem_type, &state_type, NULL};
 
 const subject topopt_subject = {

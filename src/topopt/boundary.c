@@ -1,4 +1,5 @@
 /* Supports, loads and passive cells: from regions to runs. */
+#include "expr/digest.h"
 #include "grid/region.h"
 #include "topopt/problem.h"
 #include "topopt/rigid.h"
@@ -124,6 +125,18 @@ static gpuopt_status check_posed(gpuopt_problem *problem, const gpuopt_runs *loa
                        : "there is no load; give a force other than zero, or a support with a value");
 }
 
+/* Neighbours of one value always share a run, so equal selections have equal lists. Checkpoints keep these
+ * digests. */
+static gpuopt_digest digest_of(const gpuopt_runs *runs) {
+  gpuopt_hasher hasher = gpuopt_hasher_start();
+  for (int64_t r = 0; r < runs->count; r++) {
+    const gpuopt_run run = runs->items[r];
+    const double numbers[3] = {(double)run.start, (double)run.count, run.value + 0.0};
+    gpuopt_hasher_add(&hasher, numbers, sizeof numbers);
+  }
+  return gpuopt_hasher_finish(&hasher);
+}
+
 gpuopt_status gpuopt_problem_resolve(gpuopt_problem *problem, const gpuopt_problem_options *options) {
   gpuopt_runs loads = {0}, passive = {0};
   gpuopt_status status = GPUOPT_OK;
@@ -138,6 +151,9 @@ gpuopt_status gpuopt_problem_resolve(gpuopt_problem *problem, const gpuopt_probl
     status = gpuopt_local_runs_init(&problem->supports.local, &problem->unknowns, &problem->supports.all);
   if (!status) status = gpuopt_local_runs_init(&problem->loads, &problem->unknowns, &loads);
   if (!status) status = gpuopt_local_runs_init(&problem->passive, &problem->cells, &passive);
+  problem->supports_digest = digest_of(&problem->supports.all);
+  problem->loads_digest = digest_of(&loads);
+  problem->passive_digest = digest_of(&passive);
   gpuopt_runs_free(problem->object.ctx, &loads);
   gpuopt_runs_free(problem->object.ctx, &passive);
   return gpuopt_comm_agree(problem->grid->comm, status);

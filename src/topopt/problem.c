@@ -1,6 +1,7 @@
 #include "topopt/problem.h"
 
 #include "core/memory.h"
+#include "io/checkpoint.h"
 #include "solver/multigrid.h"
 
 #include <math.h>
@@ -68,6 +69,8 @@ static gpuopt_status describe(gpuopt_problem *problem, gpuopt_grid *grid,
   problem->unknowns =
       gpuopt_space_of(grid->device, grid->comm, dtype, grid->starts[GPUOPT_NODES], lattice.node_stride[last]);
   problem->material = gpuopt_material_of(lattice.dimension, options->youngs_modulus, options->poisson_ratio);
+  problem->youngs_modulus = options->youngs_modulus;
+  problem->poisson_ratio = options->poisson_ratio;
   problem->xmin = options->xmin;
   problem->penalty = options->penalty;
   problem->supports.owner = &problem->object;
@@ -88,6 +91,26 @@ gpuopt_status gpuopt_problem_new(gpuopt_grid *grid, const gpuopt_problem_options
 void gpuopt_problem_release(gpuopt_problem *problem) { gpuopt_object_release(problem); }
 
 gpuopt_grid *gpuopt_problem_grid(const gpuopt_problem *problem) { return problem->grid; }
+
+gpuopt_setting gpuopt_problem_setting(const gpuopt_problem *problem, int index) {
+  const gpuopt_grid_options *grid = &problem->grid->options;
+  const double cells[3] = {(double)grid->cells[0], (double)grid->cells[1], (double)grid->cells[2]};
+  const gpuopt_setting settings[] = {
+      gpuopt_setting_of_numbers("grid.cells", grid->dimension, cells),
+      gpuopt_setting_of_numbers("grid.size", grid->dimension, grid->size),
+      gpuopt_setting_of_numbers("grid.origin", grid->dimension, grid->origin),
+      gpuopt_setting_of_text("grid.dtype", grid->dtype == GPUOPT_F32 ? "f32" : "f64"),
+      gpuopt_setting_of_text("physics", "elasticity"),
+      gpuopt_setting_of_numbers("material.E", 1, &problem->youngs_modulus),
+      gpuopt_setting_of_numbers("material.nu", 1, &problem->poisson_ratio),
+      gpuopt_setting_of_numbers("xmin", 1, &problem->xmin),
+      gpuopt_setting_of_numbers("penalty", 1, &problem->penalty),
+      gpuopt_setting_of_digest("supports", problem->supports_digest),
+      gpuopt_setting_of_digest("loads", problem->loads_digest),
+      gpuopt_setting_of_digest("passive", problem->passive_digest),
+  };
+  return (size_t)index < sizeof settings / sizeof *settings ? settings[index] : (gpuopt_setting){0};
+}
 
 gpuopt_status gpuopt_problem_set_passive(gpuopt_problem *problem, gpuopt_array *field, const double *value) {
   const gpuopt_array model = gpuopt_field_model(problem->grid, GPUOPT_CELLS, 1);

@@ -2,6 +2,7 @@
 #ifndef GPUOPT_TOPOPT_PROBLEM_H
 #define GPUOPT_TOPOPT_PROBLEM_H
 
+#include "common/jit.h"
 #include "solver/stencil.h"
 
 #include <gpuopt/topopt.h>
@@ -11,11 +12,12 @@ struct gpuopt_problem {
   gpuopt_grid *grid;
   gpuopt_space cells, unknowns;
   gpuopt_material material;
-  double xmin, penalty;
+  double youngs_modulus, poisson_ratio, xmin, penalty;
   gpuopt_supports supports;
   gpuopt_local_runs loads, passive;
-  bool prescribed; /* some support has a value other than 0 */
-  bool loaded;     /* some free unknown has a load */
+  gpuopt_digest supports_digest, loads_digest, passive_digest; /* of all ranks' runs */
+  bool prescribed;                                             /* some support has a value other than 0 */
+  bool loaded;                                                 /* some free unknown has a load */
 };
 
 /* Collective. Fills the supports, loads and passive cells, and refuses those that pose no problem. */

@@ -11,7 +11,7 @@ struct gpuopt_state {
   gpuopt_multigrid *multigrid;
   gpuopt_array *density; /* with the passive cells laid over it */
   gpuopt_array *u;
-  void *adjoint; /* of the compliance, where it is not u */
+  gpuopt_array *adjoint; /* of the compliance, where it is not u */
   gpuopt_solve_options options;
   gpuopt_solve_info info;
 };
@@ -21,29 +21,25 @@ static const gpuopt_solve_info unsolved = {.residual = INFINITY, .reason = "it h
 static void destroy(void *object) {
   gpuopt_state *state = object;
   gpuopt_array_release(state->density);
-  gpuopt_vector_free(&state->problem->unknowns, state->adjoint);
+  gpuopt_array_release(state->adjoint);
   gpuopt_array_release(state->u);
   gpuopt_object_release(state->multigrid);
   gpuopt_stencil_release(state->stencil);
   gpuopt_problem_release(state->problem);
 }
 
-static gpuopt_status allocate(gpuopt_state *state, gpuopt_problem *problem) {
-  state->problem = gpuopt_object_retain(problem);
-  state->info = unsolved;
-  if (!problem->prescribed || !problem->loaded) return GPUOPT_OK;
-  if (!(state->adjoint = gpuopt_vector_allocate(&problem->unknowns))) return GPUOPT_MEMORY;
-  gpuopt_vector_zero(&problem->unknowns, state->adjoint);
-  return GPUOPT_OK;
-}
-
 gpuopt_status gpuopt_state_new(gpuopt_problem *problem, gpuopt_state **state) {
   gpuopt_state *made = gpuopt_object_new(problem->object.ctx, sizeof *made, destroy);
-  gpuopt_status status =
-      gpuopt_comm_agree(problem->grid->comm, made ? allocate(made, problem) : GPUOPT_MEMORY);
+  if (made) {
+    made->problem = gpuopt_object_retain(problem);
+    made->info = unsolved;
+  }
+  gpuopt_status status = gpuopt_comm_agree(problem->grid->comm, made ? GPUOPT_OK : GPUOPT_MEMORY);
   if (!status)
     status = gpuopt_stencil_new(problem->grid, problem->material, &problem->supports, &made->stencil);
   if (!status) status = gpuopt_stencil_new_field(made->stencil, &made->u);
+  if (!status && problem->prescribed && problem->loaded)
+    status = gpuopt_stencil_new_field(made->stencil, &made->adjoint);
   if (!status) status = gpuopt_field_new(problem->grid, GPUOPT_CELLS, 1, &made->density);
   if (!status) status = gpuopt_multigrid_build(made->stencil, -1, &made->multigrid);
   if (status) gpuopt_object_release(made);
@@ -93,6 +89,12 @@ gpuopt_array *gpuopt_state_u(const gpuopt_state *state) { return state->u; }
 
 gpuopt_array *gpuopt_state_density(const gpuopt_state *state) { return state->density; }
 
+gpuopt_checkpoint_part gpuopt_state_part(const gpuopt_state *state, int index) {
+  const gpuopt_checkpoint_part parts[] = {
+      {"density", state->density}, {"u", state->u}, {"adjoint", state->adjoint}};
+  return index >= 0 && index < (state->adjoint ? 3 : 2) ? parts[index] : (gpuopt_checkpoint_part){0};
+}
+
 static gpuopt_status require_converged(const gpuopt_state *state, const char *name, gpuopt_solve_info info) {
   if (info.converged) return GPUOPT_OK;
   return gpuopt_fail(state->object.ctx, GPUOPT_NUMERICAL, "%s: the solve did not converge: %s", name,
@@ -127,11 +129,11 @@ gpuopt_status gpuopt_state_compliance(gpuopt_state *state, double *value, gpuopt
   gpuopt_status status =
       gradient ? gpuopt_array_check_like(gradient, &model, "state:compliance: out") : GPUOPT_OK;
   if (!status && info.converged && state->adjoint)
-    status = solve(state, "state:compliance", false, state->adjoint, &info);
+    status = solve(state, "state:compliance", false, state->adjoint->data, &info);
   if (!status) status = require_converged(state, "state:compliance", info);
   if (status) return status;
-  return compliance(state, problem->prescribed ? state->adjoint : state->u->data, value,
-                    gradient ? gradient->data : NULL);
+  const gpuopt_array *adjoint = problem->prescribed ? state->adjoint : state->u;
+  return compliance(state, adjoint ? adjoint->data : NULL, value, gradient ? gradient->data : NULL);
 }
 
 gpuopt_status gpuopt_state_energy(gpuopt_state *state, double *value) {

@@ -102,7 +102,7 @@ t.case("bad options are refused", function()
   t.fails("invalid", 'objective is "weight"', minimize, {objective = "weight"})
   t.fails("unsupported", 'objective is "stress"', minimize, {objective = "stress"})
   t.fails("unsupported", 'optimizer is "mma"', minimize, {optimizer = "mma"})
-  for _, key in ipairs {"constraints", "projection", "symmetry", "overhang", "checkpoint"} do
+  for _, key in ipairs {"constraints", "projection", "symmetry", "overhang"} do
     t.fails("unsupported", key, minimize, {[key] = {}})
   end
 end)

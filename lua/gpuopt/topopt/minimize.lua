@@ -1,4 +1,5 @@
 -- gpuopt.topopt.minimize: least compliance under a limit on volume, by a density filter and OC.
+local Checkpoint = require "gpuopt.topopt.checkpoint"
 local Progress = require "gpuopt.progress"
 local Scope = require "gpuopt.scope"
 local gpuopt = require "gpuopt.native"
@@ -17,7 +18,7 @@ local declarations = {
   {"projection", "unsupported"},
   {"symmetry", "unsupported"},
   {"overhang", "unsupported"},
-  {"checkpoint", "unsupported"},
+  {"checkpoint", "any"},
   {"volume_fraction", "share"},
   {"filter_radius", "positive"},
   {"filter_kind", "choice", default = "cone", choices = {"cone", "gaussian"}},
@@ -154,29 +155,47 @@ local function is_feasible(step, options)
   return step.volume <= options.volume_fraction * (1 + VOLUME_TOLERANCE)
 end
 
----Runs the script's callback, and says why the run ends after `step`, if it does.
+---Why a run that has come to `step` has nothing left to do, if so.
 ---@param options gpuopt.MinimizeOptions
----@param grid gpuopt.Grid
----@param step gpuopt.Step
----@param density gpuopt.Array
----@param started number
+---@param step? gpuopt.Step
 ---@return string?
-local function reason_to_end(options, grid, step, density, started)
-  local succeeded, answer = true, nil
-  if options.on_iteration then succeeded, answer = pcall(options.on_iteration, copy(step), density) end
-  local early = agree_on_stop(grid, {
-    failed = not succeeded,
-    stopped = answer == false,
-    max_seconds = gpuopt.clock() - started >= options.max_seconds,
-    interrupted = internal.stop_pending(),
-  })
-  if not succeeded then error(answer, 0) end
-  if early == "failed" then fail("invalid", "on_iteration failed on another rank") end
+local function reason_to_finish(options, step)
+  if not step then return nil end
   -- A step that the move limit cut short says nothing about convergence.
   local settled = step.change <= options.change_tolerance and step.change < 0.999 * options.move
   if settled and is_feasible(step, options) then return "converged" end
-  if step.iteration == options.max_iterations then return "max_iterations" end
-  return early
+  return step.iteration >= options.max_iterations and "max_iterations" or nil
+end
+
+---Runs the script's callback, saves a checkpoint if it is time for one, and says why the run ends, if it does.
+---@param options gpuopt.MinimizeOptions
+---@param grid gpuopt.Grid
+---@param history gpuopt.Step[]
+---@param density gpuopt.Array
+---@param started number
+---@param checkpoint? gpuopt.topopt.Checkpoint
+---@return string?
+local function conclude_iteration(options, grid, history, density, started, checkpoint)
+  local step, succeeded, answer = history[#history], true, nil
+  if options.on_iteration then succeeded, answer = pcall(options.on_iteration, copy(step), density) end
+  local function reason_to_stop()
+    return agree_on_stop(grid, {
+      failed = not succeeded,
+      stopped = answer == false,
+      max_seconds = gpuopt.clock() - started >= options.max_seconds,
+      interrupted = internal.stop_pending(),
+    })
+  end
+  local early = reason_to_stop()
+  if early == "failed" then
+    if checkpoint then pcall(checkpoint.save, checkpoint, history) end -- the script's error is the one to show
+    if not succeeded then error(answer, 0) end
+    fail("invalid", "on_iteration failed on another rank")
+  end
+  local reason = reason_to_finish(options, step) or early
+  if not (checkpoint and (reason or checkpoint:is_due(#history))) then return reason end
+  checkpoint:save(history)
+  return reason or reason_to_stop() -- a request that came during the write needs no second one
 end
 
 ---@param grid gpuopt.Grid
@@ -199,11 +218,13 @@ local function minimize(given)
   local scope <close> = Scope.new()
   local problem, limit = options.problem, options.volume_fraction
   local grid = scope:own(problem.grid)
+  options.filter_radius = options.filter_radius
+    or DEFAULT_RADIUS_IN_CELLS * math.max(table.unpack(grid.spacing))
+  local checkpoint = options.checkpoint ~= nil and Checkpoint.new(options, grid) or nil
   local progress = Progress.start(heading(grid), {unit = "iteration",
     total = options.max_iterations, started = started, max_seconds = options.max_seconds})
 
-  local radius = options.filter_radius or DEFAULT_RADIUS_IN_CELLS * math.max(table.unpack(grid.spacing))
-  local filter = scope:own(gpuopt.filter(grid, {radius = radius, kind = options.filter_kind}))
+  local filter = scope:own(gpuopt.filter(grid, {radius = options.filter_radius, kind = options.filter_kind}))
   local x = first_design(options, grid, scope)
   local state, density = internal.new_state(problem)
   scope:own(density)
@@ -229,19 +250,20 @@ local function minimize(given)
       solver_iterations = state.iterations, seconds = 0}
   end
 
-  local history, last_time = {}, started
-  local step, reason
-  repeat
+  local history, last_time = checkpoint and checkpoint:start(x, state, scope) or {}, started
+  progress:resume(#history)
+  local reason = reason_to_finish(options, history[#history])
+  while not reason do
     local iteration = #history + 1
-    step = improve(iteration)
+    local step = improve(iteration)
     local now = gpuopt.clock()
     step.seconds = now - last_time
     history[iteration], last_time = step, now
     progress:update(iteration, figures(step))
-    reason = reason_to_end(options, grid, step, density, started)
-  until reason
-  ---@cast reason string
+    reason = conclude_iteration(options, grid, history, density, started, checkpoint)
+  end
 
+  local step = history[#history]
   progress:finish(#history, reason, ("compliance %.6g, volume %.4f"):format(step.value, step.volume))
   return {
     density = scope:give_away(density),

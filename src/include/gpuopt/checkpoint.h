@@ -5,7 +5,7 @@
 #ifndef GPUOPT_CHECKPOINT_H
 #define GPUOPT_CHECKPOINT_H
 
-#include <gpuopt/io.h>
+#include <gpuopt/array.h>
 
 #define GPUOPT_SETTING_SIZE 128
 
@@ -29,5 +29,26 @@ typedef struct gpuopt_checkpoint {
   const gpuopt_setting *settings; /* in any order. A file with other, more or fewer is refused */
   bool alone;                     /* the run is this rank's own, so no call involves another */
 } gpuopt_checkpoint;
+
+typedef struct gpuopt_checkpoint_part {
+  const char *name;    /* UTF-8; a '/' makes groups */
+  gpuopt_array *array; /* a field of the run's ranks, or a plain array, of which the first rank's is saved */
+} gpuopt_checkpoint_part;
+
+/* These are collective over the run's ranks. A path has one run at a time. */
+
+/* For the start of a run: fails unless the path can be written, removes what killed writers left beside it,
+ * and says whether there is a file. With `replace`, a file that is there is not going to be loaded, and is
+ * refused unless it is a checkpoint of this kind or a damaged one. */
+GPUOPT_API gpuopt_status gpuopt_checkpoint_prepare(gpuopt_context *ctx, const gpuopt_checkpoint *checkpoint,
+                                                   bool replace, bool *exists);
+GPUOPT_API gpuopt_status gpuopt_checkpoint_save(gpuopt_context *ctx, const gpuopt_checkpoint *checkpoint,
+                                                int count, const gpuopt_checkpoint_part *parts);
+/* Fills the arrays in place. A part whose array is NULL gets a new plain one on the host, which the caller
+ * releases. Before any array changes, it refuses a damaged file or one of another kind or a later version
+ * (GPUOPT_IO), and one with other settings (GPUOPT_INVALID). A part that the file lacks, or has in another
+ * shape, gives GPUOPT_IO. */
+GPUOPT_API gpuopt_status gpuopt_checkpoint_load(gpuopt_context *ctx, const gpuopt_checkpoint *checkpoint,
+                                                int count, gpuopt_checkpoint_part *parts);
 
 #endif

@@ -3,6 +3,7 @@
 #ifndef GPUOPT_TOPOPT_H
 #define GPUOPT_TOPOPT_H
 
+#include <gpuopt/checkpoint.h>
 #include <gpuopt/solver.h>
 
 typedef struct gpuopt_support {
@@ -42,6 +43,9 @@ GPUOPT_API gpuopt_status gpuopt_problem_new(gpuopt_grid *grid, const gpuopt_prob
 GPUOPT_API void gpuopt_problem_release(gpuopt_problem *problem);
 /* Borrowed. */
 GPUOPT_API gpuopt_grid *gpuopt_problem_grid(const gpuopt_problem *problem);
+/* For a checkpoint: what tells this problem from any other, on any ranks and device. Past the last, the name
+ * is NULL. */
+GPUOPT_API gpuopt_setting gpuopt_problem_setting(const gpuopt_problem *problem, int index);
 /* Overwrites the passive cells of a cell field: with *value, or with their densities if `value` is NULL. */
 GPUOPT_API gpuopt_status gpuopt_problem_set_passive(gpuopt_problem *problem, gpuopt_array *field,
                                                     const double *value);
@@ -67,6 +71,9 @@ GPUOPT_API gpuopt_array *gpuopt_state_u(const gpuopt_state *state);
 /* The state's copy of the density, with the passive cells laid over it. Borrowed. A loop spares a field by
  * writing the next density here and solving for it; between the two, the state's gradients mean nothing. */
 GPUOPT_API gpuopt_array *gpuopt_state_density(const gpuopt_state *state);
+/* For a checkpoint: the density, and the fields that the next solves start from. Borrowed. Past the last, the
+ * name is NULL. Loading them into a new state lets it go on as this one would. */
+GPUOPT_API gpuopt_checkpoint_part gpuopt_state_part(const gpuopt_state *state, int index);
 /* f.u and, unless `gradient` is NULL, its derivative by each cell's density (0 in passive cells). */
 GPUOPT_API gpuopt_status gpuopt_state_compliance(gpuopt_state *state, double *value, gpuopt_array *gradient);
 /* u.K.u. */

@@ -1,0 +1,137 @@
+-- The `checkpoint` option of topopt.minimize. docs/files.md describes the file.
+local gpuopt = require "gpuopt.native"
+local internal = require "gpuopt.internal"
+
+local NAME = "topopt.minimize"
+local VERSION = 1
+-- A first design may differ by this root mean square, since another device or rank count may compute it.
+local INITIAL_TOLERANCE = 1e-3
+
+local declarations = {
+  {"path", "any", required = true},
+  {"every", "count", default = 10},
+  {"resume", "any", default = true},
+}
+
+-- The options that steer a run. The others only say when it ends.
+local STEERING = {
+  "objective", "optimizer", "volume_fraction", "filter_kind", "filter_radius", "move", "solver_tolerance",
+}
+local COLUMNS = {"value", "volume", "change", "solver_iterations", "seconds"}
+
+local function fail(message, ...) internal.fail("invalid", NAME .. ": " .. message:format(...)) end
+
+---@class gpuopt.topopt.Checkpoint
+---@field options gpuopt.CheckpointOptions
+---@field file gpuopt.CheckpointFile
+---@field exists boolean
+---@field fields gpuopt.CheckpointPart[] what the next iteration starts from, and the last one's density
+---@field initial number[] a sketch of the first design
+local Checkpoint = {}
+Checkpoint.__index = Checkpoint
+
+---@param given any
+---@return gpuopt.CheckpointOptions
+local function read_options(given)
+  if type(given) == "string" then given = {path = given} end
+  if type(given) ~= "table" then
+    fail('checkpoint is %s; it must be a table such as {path = "run.h5"}', internal.describe(given))
+  end
+  local options = internal.read_options(NAME .. ": checkpoint", given, declarations)
+  if type(options.resume) ~= "boolean" then
+    fail("checkpoint.resume is %s; it must be true or false", internal.describe(options.resume))
+  end
+  return options
+end
+
+---@param initial? gpuopt.FieldSource
+---@return string|number
+local function name_of(initial)
+  return initial == nil and "uniform" or type(initial) == "number" and initial or "a field"
+end
+
+---Fails at once if the path cannot be written, or holds a file that `resume = false` may not replace.
+---@param options gpuopt.MinimizeOptions with the defaults filled in
+---@param grid gpuopt.Grid
+---@return gpuopt.topopt.Checkpoint
+function Checkpoint.new(options, grid)
+  local own = read_options(options.checkpoint)
+  local settings = internal.problem_settings(options.problem)
+  for _, key in ipairs(STEERING) do settings[#settings + 1] = {key, options[key]} end
+  settings[#settings + 1] = {"initial", name_of(options.initial)}
+  local file = {
+    path = own.path, kind = "topopt", version = VERSION, alone = grid.comm == "self", settings = settings,
+  }
+  local exists = internal.checkpoint_prepare(NAME, file, not own.resume)
+  return setmetatable({options = own, file = file, exists = exists}, Checkpoint)
+end
+
+---@param vectors? table<string, number[]> without it, the parts are for the file to fill
+---@return gpuopt.CheckpointPart[]
+function Checkpoint:parts(vectors)
+  local parts = table.move(self.fields, 1, #self.fields, 1, {})
+  local function add(name)
+    parts[#parts + 1] = {name, vectors and gpuopt.array(vectors[name], {exec = "cpu"})}
+  end
+  add "initial_sketch"
+  for _, column in ipairs(COLUMNS) do add("history/" .. column) end
+  return parts
+end
+
+---@return gpuopt.Step[]
+function Checkpoint:load()
+  local vectors = internal.checkpoint_load(NAME, self.file, self:parts())
+  for i, product in ipairs(self.initial) do
+    if math.abs(product - vectors.initial_sketch[i]) > INITIAL_TOLERANCE then
+      fail("the checkpoint '%s' is of another problem: initial changed; undo the change, or start afresh "
+        .. "under another path", self.file.path)
+    end
+  end
+  local history = {}
+  for i = 1, #vectors["history/value"] do
+    local step = {iteration = i}
+    for _, column in ipairs(COLUMNS) do step[column] = vectors["history/" .. column][i] end
+    step.solver_iterations = math.tointeger(step.solver_iterations)
+    history[i] = step
+  end
+  return history
+end
+
+---Gives the history so far. If there is any, `x` and `state` are now as that run left them.
+---@param x gpuopt.Array the first design
+---@param state gpuopt.State
+---@param scope gpuopt.Scope
+---@return gpuopt.Step[]
+function Checkpoint:start(x, state, scope)
+  self.initial = internal.sketch(x)
+  self.fields = internal.state_parts(state)
+  for _, part in ipairs(self.fields) do scope:own(part[2]) end
+  table.insert(self.fields, {"design", x})
+  if not self.exists then return {} end
+  if not self.options.resume then
+    internal.log_progress(("starting afresh; the first checkpoint will replace '%s'"):format(self.file.path))
+    return {}
+  end
+  local history = self:load()
+  internal.log_progress(("resuming '%s' after iteration %d"):format(self.file.path, #history))
+  return history
+end
+
+---@param iteration integer
+---@return boolean
+function Checkpoint:is_due(iteration) return iteration % self.options.every == 0 end
+
+---@param history gpuopt.Step[]
+function Checkpoint:save(history)
+  local vectors = {initial_sketch = self.initial}
+  for _, column in ipairs(COLUMNS) do
+    local values = {}
+    for i, step in ipairs(history) do values[i] = step[column] end
+    vectors["history/" .. column] = values
+  end
+  local parts = self:parts(vectors)
+  internal.checkpoint_save(NAME, self.file, parts)
+  for i = #self.fields + 1, #parts do parts[i][2]:free() end
+end
+
+return Checkpoint

@@ -1,0 +1,104 @@
+-- runs: cpu:1 slow
+-- Runs of topopt.minimize that are killed, signalled, or short of room on the disk.
+local t = require "harness"
+
+local PRELUDE = ([[
+  package.path = %q
+  local gpuopt, support = require "gpuopt", require "checkpoint_support"
+]]):format(t.source "tests/lua/?.lua")
+
+local function run(source, ranks) return t.script(PRELUDE .. source, {ranks = ranks, flags = "--quiet"}) end
+
+local function temporary_files()
+  local listing <close> = assert(io.popen "ls -A")
+  local names = {}
+  for name in listing:lines() do names[#names + 1] = name:match "^%.gpuopt.*" end
+  return names
+end
+
+local ITERATIONS = 30
+local TO_THE_END = ([[
+  print(support.line(support.minimize {max_iterations = %d, checkpoint = {path = "run.h5", every = 1}}))
+]]):format(ITERATIONS)
+
+local function unbroken(ranks)
+  os.remove "run.h5"
+  return run(("print(support.line(support.minimize {max_iterations = %d}))"):format(ITERATIONS), ranks).out
+end
+
+-- A shell kills one rank after a delay, and then perhaps only once a write is under way. A run that ends first
+-- waits for it, so the shell never meets a process number that has passed to another.
+local DOOMED = [[
+  if gpuopt.rank == %d then os.execute [=[(sleep %.4f; %s kill -KILL $PPID) >/dev/null 2>&1 &]=] end
+  %s
+  io.stdout:flush()
+  io.open("ended", "w"):close()
+  while true do os.execute "sleep 0.01" end
+]]
+local AWAIT_WRITE = 'until set -- .gpuopt-for-*; [ -s "$1" ] || [ -e ended ]; do :; done;'
+
+local function survives_kills(ranks, wanted)
+  local expected = unbroken(ranks)
+  local kills, in_writes, ends, last_left = 0, 0, 0, nil
+  for attempt = 1, 20 * wanted do
+    os.remove "ended"
+    local wait = attempt % 4 == 0 and AWAIT_WRITE or ""
+    local result = run(DOOMED:format(math.random(ranks or 1) - 1, 0.04 * math.random(), wait, TO_THE_END), ranks)
+    assert(result.code ~= 0 and not result.err:find "gpuopt:", result.err)
+    local left = temporary_files()
+    assert(#left <= 1, "temporary files pile up")
+    if io.open "ended" then
+      t.equal(result.out:sub(1, #expected), expected)
+      ends = ends + 1
+      os.remove "run.h5"
+    else
+      kills = kills + 1
+      if left[1] and left[1] ~= last_left then in_writes = in_writes + 1 end
+    end
+    last_left = left[1]
+    if kills >= wanted and in_writes >= wanted // 10 then break end
+  end
+  t.equal({run(TO_THE_END, ranks).out, temporary_files()}, {expected, {}})
+  print(("%d kills, %d during a write; %d runs ended as the unbroken one"):format(kills, in_writes, ends + 1))
+  assert(kills >= wanted and in_writes >= wanted // 10)
+end
+
+t.case("a run that is killed at random ends as an unbroken one", function() survives_kills(nil, 50) end)
+t.case("so does one under mpiexec", function() survives_kills(2, tonumber(arg[2]) or 10) end)
+
+-- Signals the last rank or, through the process above its proxy, mpiexec. That takes its time to pass it on.
+local SIGNALLED = [[
+  local result = support.minimize {checkpoint = "run.h5", on_iteration = function(step)
+    if step.iteration < 3 then return end
+    if gpuopt.rank == gpuopt.ranks - 1 then io.popen(%q):close() end
+    if %s then repeat until gpuopt.stop_requested() end
+  end}
+  print(result.reason, result.iterations, #gpuopt.io.load("run.h5")["history/value"])
+]]
+local LAUNCHER = "$(cut -d' ' -f4 /proc/$(cut -d' ' -f4 /proc/$PPID/stat)/stat)"
+
+t.case("a signal ends the iteration and leaves its checkpoint", function()
+  for _, way in ipairs {{target = "$PPID"}, {target = "$PPID", ranks = 2}, {target = LAUNCHER, ranks = 2}} do
+    local expected = unbroken(way.ranks)
+    for _, signal in ipairs {"INT", "TERM", "USR1"} do
+      os.remove "run.h5"
+      local command = ("kill -%s %s"):format(signal, way.target)
+      local result = run(SIGNALLED:format(command, way.target == LAUNCHER), way.ranks)
+      assert(result.code == 0 and result.out:find "interrupted\t3\t3\n", command .. result.out .. result.err)
+    end
+    t.equal(run(TO_THE_END, way.ranks).out, expected)
+  end
+end)
+
+t.case("a full disk is an io error that leaves the last checkpoint", function()
+  local expected = unbroken()
+  local result = run [[
+    local _, why = pcall(support.minimize, {checkpoint = {path = "run.h5", every = 2},
+      on_iteration = function(step)
+        if step.iteration == 3 then io.popen "prlimit --fsize=4096 --pid $PPID":close() end
+      end})
+    print(why.kind, #gpuopt.io.load("run.h5")["history/value"], why.message)
+  ]]
+  t.match(result.out, "^io\t2\t.*cannot write 'run.h5'.*make room")
+  t.equal({temporary_files(), run(TO_THE_END).out}, {{}, expected})
+end)
