@@ -4,7 +4,7 @@
 #include "io/png_file.h"
 #include "io/render.h"
 
-enum { MAX_CELLS_PER_SIDE = 2048, MAX_CELLS = 1 << 25 };
+#define MAX_CELLS ((int64_t)1 << 31)
 #define RANGE_SLACK 1e-3 /* rounding may take a filtered density a little outside 0 to 1 */
 
 typedef struct picture {
@@ -14,6 +14,7 @@ typedef struct picture {
   int width, height;
   int cells[3];         /* that the density is averaged down to */
   gpuopt_camera camera; /* in 3D */
+  gpuopt_file *file;
 } picture;
 
 gpuopt_png_options gpuopt_png_defaults(void) {
@@ -64,7 +65,7 @@ static void plan_view(picture *plan) {
   plan->width = plan->camera.width, plan->height = plan->camera.height;
   int64_t merged[3];
   for (int axis = 0; axis < 3; axis++)
-    merged[axis] = (plan->stream.extents[axis] - 1) / MAX_CELLS_PER_SIDE + 1;
+    merged[axis] = (plan->stream.extents[axis] - 1) / GPUOPT_BRICKS_MAX_CELLS + 1;
   for (int *cells = plan->cells;;) {
     int finest = 0;
     double shortest = INFINITY;
@@ -87,48 +88,51 @@ static picture plan_picture(const gpuopt_array *density, const gpuopt_png_option
   return plan;
 }
 
-static void draw_map(const gpuopt_file *file, const picture *plan, const gpuopt_volume *volume,
-                     uint8_t *pixels) {
-  if (volume->lowest < -RANGE_SLACK || volume->highest > 1 + RANGE_SLACK)
-    gpuopt_warn(file->comm->ctx,
+static uint8_t *allocate_pixels(const picture *plan, int channels) {
+  return gpuopt_host_allocate(plan->stream.comm->ctx, (size_t)plan->width * (size_t)plan->height,
+                              (size_t)channels);
+}
+
+static gpuopt_status write_map(void *user, const gpuopt_plane *plane) {
+  const picture *plan = user;
+  gpuopt_context *ctx = plan->stream.comm->ctx;
+  if (plane->lowest < -RANGE_SLACK || plane->highest > 1 + RANGE_SLACK)
+    gpuopt_warn(ctx,
                 "write_png: '%s' shows values from 0 to 1, but they run from %g to %g; scale them to see all",
-                file->path, volume->lowest, volume->highest);
+                plan->file->path, plane->lowest, plane->highest);
+  uint8_t *pixels = allocate_pixels(plan, 1), *next = pixels;
+  if (!pixels) return GPUOPT_MEMORY;
   for (int row = plan->height - 1; row >= 0; row--) {
-    const int j = (2 * row + 1) * volume->cells[1] / (2 * plan->height);
+    const int64_t j = (2 * row + 1) * plan->cells[1] / (2 * plan->height);
     for (int column = 0; column < plan->width; column++) {
-      const int i = (2 * column + 1) * volume->cells[0] / (2 * plan->width);
-      *pixels++ =
-          (uint8_t)lrintf(255 * (1 - clamped(volume->values[gpuopt_volume_index(volume, i, j, 0)], 0, 1)));
+      const int i = (2 * column + 1) * plan->cells[0] / (2 * plan->width);
+      *next++ = (uint8_t)lrintf(255 * (1 - clamped(plane->values[i + j * plan->cells[0]], 0, 1)));
     }
   }
+  const gpuopt_status status = gpuopt_png_encode(plan->file, plan->width, plan->height, 1, pixels);
+  gpuopt_host_free(ctx, pixels);
+  return status;
 }
 
-static gpuopt_status draw_view(const gpuopt_file *file, const picture *plan, const gpuopt_volume *volume,
-                               uint8_t *pixels) {
-  const float level = (float)plan->options.level;
-  float highest = -INFINITY;
-  for (int64_t i = 0; i < volume->count; i++) highest = greater(highest, volume->values[i]);
-  if (highest < level)
+static gpuopt_status draw_view(const picture *plan, const gpuopt_bricks *bricks) {
+  if (bricks->highest < bricks->level)
     gpuopt_warn(
-        file->comm->ctx,
+        bricks->ctx,
         "write_png: '%s' shows an empty box, as the density reaches %g and the level is %g; lower `level`",
-        file->path, highest, level);
-  return gpuopt_render(file->comm->ctx, volume, &plan->camera, level, pixels);
+        plan->file->path, bricks->highest, bricks->level);
+  uint8_t *pixels = allocate_pixels(plan, 3);
+  gpuopt_status status = pixels ? gpuopt_render(bricks, &plan->camera, pixels) : GPUOPT_MEMORY;
+  if (status == GPUOPT_OK) status = gpuopt_png_encode(plan->file, plan->width, plan->height, 3, pixels);
+  gpuopt_host_free(bricks->ctx, pixels);
+  return status;
 }
 
-static gpuopt_status draw_and_encode(gpuopt_file *file, const picture *plan, const gpuopt_volume *volume) {
-  const bool flat = plan->stream.ndim == 2;
-  const int channels = flat ? 1 : 3;
-  uint8_t *pixels =
-      gpuopt_host_allocate(file->comm->ctx, (size_t)plan->width * (size_t)plan->height, (size_t)channels);
-  if (!pixels) return GPUOPT_MEMORY;
-  gpuopt_status status = GPUOPT_OK;
-  if (flat)
-    draw_map(file, plan, volume, pixels);
-  else
-    status = draw_view(file, plan, volume, pixels);
-  if (status == GPUOPT_OK) status = gpuopt_png_encode(file, plan->width, plan->height, channels, pixels);
-  gpuopt_host_free(file->comm->ctx, pixels);
+static gpuopt_status write_view(const picture *plan) {
+  gpuopt_bricks bricks;
+  gpuopt_status status =
+      gpuopt_bricks_read(&plan->stream, "write_png", plan->cells, (float)plan->options.level, &bricks);
+  if (status == GPUOPT_OK && bricks.items) status = draw_view(plan, &bricks);
+  gpuopt_bricks_free(&bricks);
   return status;
 }
 
@@ -140,13 +144,12 @@ gpuopt_status gpuopt_io_write_png(gpuopt_context *ctx, const char *path, const g
   gpuopt_status status = check_options(ctx, &chosen);
   if (status == GPUOPT_OK) status = check_density(ctx, density);
   if (status != GPUOPT_OK) return status;
-  const picture plan = plan_picture(density, &chosen);
+  picture plan = plan_picture(density, &chosen);
   gpuopt_file file;
+  plan.file = &file;
   status = gpuopt_file_create(plan.stream.comm, "write_png", path, &file);
   if (status != GPUOPT_OK) return status;
-  gpuopt_volume volume;
-  status = gpuopt_volume_read(&plan.stream, file.operation, plan.cells, &volume);
-  if (status == GPUOPT_OK && volume.values) status = draw_and_encode(&file, &plan, &volume);
-  gpuopt_host_free(ctx, volume.values);
+  status = plan.stream.ndim == 2 ? gpuopt_volume_read(&plan.stream, "write_png", plan.cells, write_map, &plan)
+                                 : write_view(&plan);
   return gpuopt_file_finish(&file, status);
 }

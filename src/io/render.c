@@ -90,11 +90,19 @@ static bool is_on_edge(const gpuopt_camera *camera, const uint8_t *pixel, int co
          (row + 1 < camera->height && differ(pixel, pixel + line));
 }
 
-/* One ray a pixel makes a draft; only where that changes abruptly are more spent. */
+/* Whether a member of one cell could slip between the centres of two pixels. */
+static bool has_fine_cells(const scene *view) {
+  const float pixel =
+      view->camera->pixel * vec3_length(vec3_step(view->camera->eye, -0.5F, view->camera->size));
+  return pixel * vec3_largest(view->surface.scale) > 0.7F;
+}
+
+/* One ray a pixel makes a draft; more are spent where that changes abruptly, or everywhere on fine cells. */
 static void draw(const scene *view, int threads, uint8_t *draft, uint8_t *pixels) {
   const int width = view->camera->width, height = view->camera->height;
+  const int draft_rows = has_fine_cells(view) ? 0 : height;
 #pragma omp parallel for schedule(dynamic, 4) num_threads(threads)
-  for (int row = 0; row < height; row++)
+  for (int row = 0; row < draft_rows; row++)
     for (int column = 0; column < width; column++)
       store(colour_at(view, (float)column + 0.5F, (float)row + 0.5F),
             draft + 3 * ((int64_t)row * width + column));
@@ -102,25 +110,24 @@ static void draw(const scene *view, int threads, uint8_t *draft, uint8_t *pixels
   for (int row = 0; row < height; row++)
     for (int column = 0; column < width; column++) {
       const int64_t at = 3 * ((int64_t)row * width + column);
-      if (is_on_edge(view->camera, draft + at, column, row))
+      if (draft_rows == 0 || is_on_edge(view->camera, draft + at, column, row))
         store(mean_colour(view, column, row), pixels + at);
       else
         for (int channel = 0; channel < 3; channel++) pixels[at + channel] = draft[at + channel];
     }
 }
 
-gpuopt_status gpuopt_render(gpuopt_context *ctx, const gpuopt_volume *volume, const gpuopt_camera *camera,
-                            float level, uint8_t *pixels) {
-  scene view = {.camera = camera, .lamp = lamp_direction(camera)};
+gpuopt_status gpuopt_render(const gpuopt_bricks *bricks, const gpuopt_camera *camera, uint8_t *pixels) {
+  gpuopt_context *ctx = bricks->ctx;
+  scene view = {
+      .camera = camera, .lamp = lamp_direction(camera), .surface = gpuopt_surface_of(bricks, camera->size)};
   uint8_t *draft = gpuopt_host_allocate(ctx, (size_t)camera->width * (size_t)camera->height, 3);
   if (!draft) return GPUOPT_MEMORY;
   const float finest_shadow = clamped(3 / (float)camera->width, 1.0F / 320, 1.0F / 32); /* about 3 pixels */
-  gpuopt_status status = gpuopt_surface_prepare(ctx, volume, camera->size, level, &view.surface);
-  if (status == GPUOPT_OK)
-    status = gpuopt_light_prepare(ctx, &view.surface, view.lamp, finest_shadow, &view.light);
+  const gpuopt_status status =
+      gpuopt_light_prepare(ctx, &view.surface, view.lamp, finest_shadow, &view.light);
   if (status == GPUOPT_OK) draw(&view, gpuopt_context_threads(ctx), draft, pixels);
   gpuopt_host_free(ctx, view.light.lattice);
-  gpuopt_host_free(ctx, view.surface.clearance);
   gpuopt_host_free(ctx, draft);
   return status;
 }

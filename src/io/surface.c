@@ -1,96 +1,79 @@
-/* Positions here are in lattice units: the centre of the volume's first cell, in its outer layer, is at 0. */
+/* Positions here are in the units of the bricks' lattice, and densities are the excess over the level. */
 #include "io/surface.h"
 
-#include "core/memory.h"
+#include <stdlib.h>
 
 #define MARCH_STEP 0.34F /* cells, near material */
 #define NORMAL_REACH 0.7F
-enum { MAX_CLEARANCE = 100, BISECTIONS = 3 };
+enum { BISECTIONS = 3 };
 
 typedef struct lattice_point {
-  int64_t cube; /* the index of its lowest corner */
-  vec3 within;
+  const gpuopt_brick *brick;
+  int cube[3]; /* in the brick */
+  vec3 within; /* the cube */
 } lattice_point;
 
 static vec3 to_lattice(const gpuopt_surface *surface, vec3 point) {
   return vec3_step(vec3_multiply(point, surface->scale), 0.5F, vec3_of(1, 1, 1));
 }
 
-static inline lattice_point locate(const gpuopt_volume *volume, vec3 position) {
-  const float x = clamped(position.x, 0, (float)volume->cells[0] + 0.5F);
-  const float y = clamped(position.y, 0, (float)volume->cells[1] + 0.5F);
-  const float z = clamped(position.z, 0, (float)volume->cells[2] + 0.5F);
-  const int i = (int)x, j = (int)y, k = (int)z;
-  return (lattice_point){i + j * volume->strides[1] + k * volume->strides[2],
-                         vec3_of(x - (float)i, y - (float)j, z - (float)k)};
+static inline lattice_point locate(const gpuopt_bricks *bricks, vec3 position) {
+  lattice_point point = {.brick = bricks->items};
+#pragma GCC unroll 3
+  for (int axis = 0; axis < 3; axis++) {
+    const float inside = clamped(position.at[axis], 0, (float)bricks->cells[axis] + 0.5F);
+    const int below = (int)inside;
+    point.brick += (unsigned)below / GPUOPT_BRICK * bricks->strides[axis];
+    point.cube[axis] = (int)((unsigned)below % GPUOPT_BRICK);
+    point.within.at[axis] = inside - (float)below;
+  }
+  return point;
 }
 
-static inline float bilinear(const float *corner, int64_t stride, vec3 within) {
-  return blended(blended(corner[0], corner[1], within.x),
-                 blended(corner[stride], corner[stride + 1], within.x), within.y);
+static inline const int8_t *lowest_corner(const lattice_point *point) {
+  return point->brick->codes +
+         (point->cube[0] + point->cube[1] * GPUOPT_BRICK_ROW + point->cube[2] * GPUOPT_BRICK_PLANE);
 }
 
-static inline float interpolate(const gpuopt_volume *volume, lattice_point point) {
-  const float *corner = volume->values + point.cube;
-  return blended(bilinear(corner, volume->strides[1], point.within),
-                 bilinear(corner + volume->strides[2], volume->strides[1], point.within), point.within.z);
+static inline float decoded(int code) { return (float)(code * abs(code)); }
+
+static inline float bilinear(const int8_t *corner, vec3 within) {
+  const int8_t *above = corner + GPUOPT_BRICK_ROW;
+  return blended(blended(decoded(corner[0]), decoded(corner[1]), within.x),
+                 blended(decoded(above[0]), decoded(above[1]), within.x), within.y);
+}
+
+static inline float interpolate(const lattice_point *point) {
+  if (!point->brick->codes) return point->brick->scale;
+  const int8_t *corner = lowest_corner(point);
+  return point->brick->scale * blended(bilinear(corner, point->within),
+                                       bilinear(corner + GPUOPT_BRICK_PLANE, point->within), point->within.z);
+}
+
+static inline bool is_below_level(const int8_t *corner) {
+  return (corner[0] & corner[1] & corner[GPUOPT_BRICK_ROW] & corner[GPUOPT_BRICK_ROW + 1]) < 0;
+}
+
+static inline bool cube_is_empty(const lattice_point *point) {
+  return point->brick->codes && is_below_level(lowest_corner(point)) &&
+         is_below_level(lowest_corner(point) + GPUOPT_BRICK_PLANE);
 }
 
 static inline float density_at(const gpuopt_surface *surface, vec3 position) {
-  return interpolate(surface->volume, locate(surface->volume, position));
+  const lattice_point point = locate(surface->bricks, position);
+  return interpolate(&point);
 }
 
 bool gpuopt_surface_contains(const gpuopt_surface *surface, vec3 point) {
   for (int axis = 0; axis < 3; axis++)
     if (point.at[axis] < 0 || point.at[axis] > surface->size.at[axis]) return false;
-  const lattice_point place = locate(surface->volume, to_lattice(surface, point));
-  return surface->clearance[place.cube] == 0 && interpolate(surface->volume, place) >= surface->level;
+  return density_at(surface, to_lattice(surface, point)) >= 0;
 }
 
-static void mark_material(gpuopt_surface *surface) {
-  const gpuopt_volume *volume = surface->volume;
-  const int64_t row = volume->strides[1], plane = volume->strides[2];
-  for (int64_t cube = 0; cube < volume->count; cube++) surface->clearance[cube] = MAX_CLEARANCE;
-  for (int64_t cube = 0; cube + plane + row + 1 < volume->count; cube++) {
-    const float *low = volume->values + cube, *high = low + plane;
-    const float most = greater(greater(greater(low[0], low[1]), greater(low[row], low[row + 1])),
-                               greater(greater(high[0], high[1]), greater(high[row], high[row + 1])));
-    if (most >= surface->level) surface->clearance[cube] = 0;
-  }
-}
-
-static inline int least_of_three(const uint8_t *middle, int least) {
-  for (int i = -1; i <= 1; i++) least = middle[i] < least ? middle[i] : least;
-  return least;
-}
-
-/* One of the two passes, forwards (1) and backwards (-1), that give distances in the maximum norm (Rosenfeld
- * and Pfaltz 1966). Neighbours wrap around the ends of rows, which can only make a clearance too small. */
-static void spread_clearance(gpuopt_surface *surface, int64_t sense) {
-  const gpuopt_volume *volume = surface->volume;
-  const int64_t row = sense * volume->strides[1], plane = sense * volume->strides[2];
-  const int64_t reach = sense * (plane + row + sense);
-  uint8_t *cube = surface->clearance + (sense > 0 ? 0 : volume->count - 1);
-  for (int64_t done = 0; done < volume->count; done++, cube += sense) {
-    int least = 0; /* where neighbours are missing, no more than one step is safe */
-    if (done >= reach) {
-      least = least_of_three(cube - row, cube[-sense]);
-      for (int j = -1; j <= 1; j++) least = least_of_three(cube - plane + j * row, least);
-    }
-    if (least + 1 < *cube) *cube = (uint8_t)(least + 1);
-  }
-}
-
-gpuopt_status gpuopt_surface_prepare(gpuopt_context *ctx, const gpuopt_volume *volume, vec3 size, float level,
-                                     gpuopt_surface *surface) {
-  *surface = (gpuopt_surface){.volume = volume, .level = level, .size = size};
-  for (int axis = 0; axis < 3; axis++) surface->scale.at[axis] = (float)volume->cells[axis] / size.at[axis];
-  surface->clearance = gpuopt_host_allocate(ctx, (size_t)volume->count, 1);
-  if (!surface->clearance) return GPUOPT_MEMORY;
-  mark_material(surface);
-  spread_clearance(surface, 1);
-  spread_clearance(surface, -1);
-  return GPUOPT_OK;
+gpuopt_surface gpuopt_surface_of(const gpuopt_bricks *bricks, vec3 size) {
+  gpuopt_surface surface = {.bricks = bricks, .size = size};
+  for (int axis = 0; axis < 3; axis++) surface.scale.at[axis] = (float)bricks->cells[axis] / size.at[axis];
+  return surface;
 }
 
 /* Differences across a small cube are smooth from cell to cell, unlike the interpolant's own gradient. */
@@ -110,24 +93,41 @@ static float find_crossing(const gpuopt_surface *surface, vec3 start, vec3 headi
                            float inside) {
   for (int i = 0; i < BISECTIONS; i++) {
     const float middle = (outside + inside) / 2;
-    *(density_at(surface, vec3_step(start, middle, heading)) >= surface->level ? &inside : &outside) = middle;
+    *(density_at(surface, vec3_step(start, middle, heading)) >= 0 ? &inside : &outside) = middle;
   }
   const float below = density_at(surface, vec3_step(start, outside, heading));
   const float above = density_at(surface, vec3_step(start, inside, heading));
-  return blended(outside, inside, clamped((surface->level - below) / (above - below), 0, 1));
+  return blended(outside, inside, clamped(below / (below - above), 0, 1));
 }
 
+/* How far it is out of a cube of `side` from a place in it. `slowness` is the inverse of the heading. */
+static inline float way_out(vec3 place, float side, vec3 slowness) {
+  const vec3 low = vec3_multiply(vec3_scale(place, -1), slowness), high = vec3_step(low, side, slowness);
+  return lesser(greater(low.x, high.x), lesser(greater(low.y, high.y), greater(low.z, high.z)));
+}
+
+static float inverse_of(float x) { return 1 / (fabsf(x) > 1e-20F ? x : 1e-20F); }
+
 /* The distance to the first material within `length`, or -1. The heading moves one cell a unit of distance
- * along its main axis. */
+ * along its main axis. A leap ends less than a cell beyond the empty bricks, where there is no material yet.
+ */
 static float march(const gpuopt_surface *surface, vec3 start, vec3 heading, float length) {
+  const vec3 slowness = vec3_of(inverse_of(heading.x), inverse_of(heading.y), inverse_of(heading.z));
   for (float distance = 0, previous = 0;;) {
-    const lattice_point point = locate(surface->volume, vec3_step(start, distance, heading));
-    const int clearance = surface->clearance[point.cube];
-    if (clearance == 0 && interpolate(surface->volume, point) >= surface->level)
+    const lattice_point point = locate(surface->bricks, vec3_step(start, distance, heading));
+    float step = MARCH_STEP;
+    if (point.brick->clearance > 0) {
+      const vec3 cube = vec3_of((float)point.cube[0], (float)point.cube[1], (float)point.cube[2]);
+      step += way_out(vec3_step(cube, 1, point.within), GPUOPT_BRICK, slowness) +
+              (float)(GPUOPT_BRICK * (point.brick->clearance - 1));
+    } else if (cube_is_empty(&point)) {
+      step += way_out(point.within, 1, slowness);
+    } else if (interpolate(&point) >= 0) {
       return distance > 0 ? find_crossing(surface, start, heading, previous, distance) : 0;
+    }
     if (!(distance < length)) return -1;
     previous = distance;
-    distance = lesser(distance + MARCH_STEP + (clearance > 1 ? (float)(clearance - 1) : 0), length);
+    distance = lesser(distance + step, length);
   }
 }
 
@@ -139,7 +139,7 @@ typedef struct passage {
 static passage pass_box(vec3 size, vec3 origin, vec3 direction) {
   passage way = {.entry = 0, .exit = INFINITY};
   for (int axis = 0; axis < 3; axis++) {
-    const float inverse = 1 / (fabsf(direction.at[axis]) > 1e-20F ? direction.at[axis] : 1e-20F);
+    const float inverse = inverse_of(direction.at[axis]);
     const float low = -origin.at[axis] * inverse, high = (size.at[axis] - origin.at[axis]) * inverse;
     if (lesser(low, high) > way.entry) way.entry = lesser(low, high), way.entry_axis = axis;
     if (greater(low, high) < way.exit) way.exit = greater(low, high), way.exit_axis = axis;

@@ -4,6 +4,7 @@
 
 #include <inttypes.h>
 #include <math.h>
+#include <string.h>
 
 /* Larger values are cut to this, so that squares of their differences stay finite in f32. */
 #define LARGEST_VALUE 1e15
@@ -12,7 +13,12 @@ typedef struct averager {
   gpuopt_context *ctx;
   const char *operation;
   int64_t extents[3];
-  gpuopt_volume *volume;
+  int cells[3];
+  int64_t plane_size;
+  float *sums; /* the plane that is being read and, if cells are merged along z, the next */
+  gpuopt_plane plane;
+  gpuopt_plane_function *consume;
+  void *user;
 } averager;
 
 /* What one of the density's cells adds, along one axis, to the volume's cell `first` and to the next. */
@@ -32,19 +38,18 @@ static double limited(double value) {
   return value > LARGEST_VALUE ? LARGEST_VALUE : value < -LARGEST_VALUE ? -LARGEST_VALUE : value;
 }
 
-static void deposit(gpuopt_volume *volume, int i, const overlap *y, const overlap *z, double amount) {
+static void deposit(const averager *self, int i, const overlap *y, const overlap *z, double amount) {
   for (int k = 0; k < 2 && z->weights[k] > 0; k++)
     for (int j = 0; j < 2 && y->weights[j] > 0; j++)
-      volume->values[gpuopt_volume_index(volume, i, y->first + j, z->first + k)] +=
+      self->sums[i + (int64_t)(y->first + j) * self->cells[0] + k * self->plane_size] +=
           (float)(amount * y->weights[j] * z->weights[k]);
 }
 
 /* Adds `count` values of one row, from the point `first` on. */
 static void add_row(const averager *self, int64_t first, int64_t count, const double *values) {
-  gpuopt_volume *volume = self->volume;
-  const int64_t *extents = self->extents, row = first / extents[0], step = volume->cells[0];
-  const overlap y = overlap_of(row % extents[1], extents[1], volume->cells[1]);
-  const overlap z = overlap_of(row / extents[1], extents[2], volume->cells[2]);
+  const int64_t *extents = self->extents, row = first / extents[0], step = self->cells[0];
+  const overlap y = overlap_of(row % extents[1], extents[1], self->cells[1]);
+  const overlap z = overlap_of(row / extents[1], extents[2], self->cells[2]);
   const int64_t begin = first % extents[0] * step;
   int cell = (int)(begin / extents[0]);
   int64_t room = extents[0] - begin % extents[0];
@@ -54,61 +59,85 @@ static void add_row(const averager *self, int64_t first, int64_t count, const do
     if (room > step) {
       sum += value * (double)step;
     } else {
-      deposit(volume, cell++, &y, &z, (sum + value * (double)room) / (double)extents[0]);
+      deposit(self, cell++, &y, &z, (sum + value * (double)room) / (double)extents[0]);
       sum = value * (double)(step - room);
       room += extents[0];
     }
     room -= step;
   }
-  if (cell < volume->cells[0]) deposit(volume, cell, &y, &z, sum / (double)extents[0]);
+  if (cell < self->cells[0]) deposit(self, cell, &y, &z, sum / (double)extents[0]);
+}
+
+static bool merges(const averager *self, int axis) { return self->cells[axis] < self->extents[axis]; }
+static bool averages(const averager *self) { return merges(self, 0) || merges(self, 1) || merges(self, 2); }
+
+static void copy_row(const averager *self, int64_t first, int64_t count, const double *values) {
+  float *row = self->sums + first % self->plane_size;
+#pragma omp simd
+  for (int64_t i = 0; i < count; i++) row[i] = (float)limited(values[i]);
+}
+
+/* Follows the density's first `planes`, and hands on the volume's plane if that is now whole. */
+static gpuopt_status end_plane(averager *self, int64_t planes) {
+  if (planes * self->cells[2] / self->extents[2] == self->plane.index) return GPUOPT_OK;
+  const gpuopt_status status = self->consume(self->user, &self->plane);
+  const size_t nbytes = (size_t)self->plane_size * sizeof(float);
+  self->plane.index++;
+  if (merges(self, 2)) memcpy(self->sums, self->sums + self->plane_size, nbytes);
+  if (averages(self)) memset(self->sums + merges(self, 2) * self->plane_size, 0, nbytes);
+  return status;
+}
+
+static gpuopt_status check_piece(averager *self, const gpuopt_piece *piece) {
+  const double *values = piece->values;
+  double lowest = self->plane.lowest, highest = self->plane.highest, zero = 0;
+#pragma omp simd simdlen(8) reduction(min : lowest) reduction(max : highest) reduction(+ : zero)
+  for (int64_t i = 0; i < piece->count; i++) {
+    lowest = values[i] < lowest ? values[i] : lowest;
+    highest = values[i] > highest ? values[i] : highest;
+    zero += 0 * values[i];
+  }
+  self->plane.lowest = lowest, self->plane.highest = highest;
+  if (zero == 0) return GPUOPT_OK;
+  int64_t at = 0;
+  while (isfinite(values[at])) at++;
+  return gpuopt_fail(self->ctx, GPUOPT_INVALID,
+                     "%s: value %" PRId64 " of the density is %s; only finite values can be drawn",
+                     self->operation, piece->first + at + 1, isnan(values[at]) ? "NaN" : "infinite");
 }
 
 static gpuopt_status add_piece(void *user, const gpuopt_piece *piece) {
-  const averager *self = user;
+  averager *self = user;
   const double *values = piece->values;
-  double lowest = self->volume->lowest, highest = self->volume->highest;
-  for (int64_t i = 0; i < piece->count; i++) {
-    if (!isfinite(values[i]))
-      return gpuopt_fail(self->ctx, GPUOPT_INVALID,
-                         "%s: value %" PRId64 " of the density is %s; only finite values can be drawn",
-                         self->operation, piece->first + i + 1, isnan(values[i]) ? "NaN" : "infinite");
-    lowest = values[i] < lowest ? values[i] : lowest;
-    highest = values[i] > highest ? values[i] : highest;
-  }
-  self->volume->lowest = lowest, self->volume->highest = highest;
   const int64_t length = piece->count < self->extents[0] ? piece->count : self->extents[0];
-  for (int64_t i = 0; i < piece->count; i += length) add_row(self, piece->first + i, length, values + i);
-  return GPUOPT_OK;
-}
-
-static void fill_outer_layer(gpuopt_volume *volume, int ndim) {
-  for (int axis = 0; axis < ndim; axis++) {
-    const int64_t stride = volume->strides[axis], last = volume->cells[axis] * stride;
-    for (int64_t start = 0; start < volume->count; start += last + 2 * stride)
-      for (float *line = volume->values + start; line < volume->values + start + stride; line++) {
-        line[0] = line[stride];
-        line[last + stride] = line[last];
-      }
+  const int64_t plane = self->extents[0] * self->extents[1];
+  gpuopt_status status = check_piece(self, piece);
+  for (int64_t i = 0; i < piece->count && status == GPUOPT_OK; i += length) {
+    (averages(self) ? add_row : copy_row)(self, piece->first + i, length, values + i);
+    const int64_t end = piece->first + i + length;
+    if (end % plane == 0) status = end_plane(self, end / plane);
   }
+  return status;
 }
 
 gpuopt_status gpuopt_volume_read(const gpuopt_stream *stream, const char *operation, const int cells[3],
-                                 gpuopt_volume *volume) {
-  *volume = (gpuopt_volume){.cells = {1, 1, 1}, .count = 1, .lowest = INFINITY, .highest = -INFINITY};
-  averager self = {stream->comm->ctx, operation, {1, 1, 1}, volume};
-  for (int axis = 0; axis < stream->ndim; axis++) {
-    self.extents[axis] = stream->extents[axis];
-    volume->cells[axis] = cells[axis];
-    volume->strides[axis] = volume->count;
-    volume->count *= cells[axis] + 2;
-  }
-  const bool keeper = stream->comm->rank == 0;
-  if (keeper) volume->values = gpuopt_host_allocate(self.ctx, (size_t)volume->count, sizeof(float));
-  gpuopt_status status =
-      gpuopt_comm_agree(stream->comm, keeper && !volume->values ? GPUOPT_MEMORY : GPUOPT_OK);
+                                 gpuopt_plane_function *consume, void *user) {
+  averager self = {.ctx = stream->comm->ctx,
+                   .operation = operation,
+                   .extents = {1, 1, 1},
+                   .cells = {1, 1, 1},
+                   .plane_size = (int64_t)cells[0] * cells[1],
+                   .consume = consume,
+                   .user = user};
+  for (int axis = 0; axis < stream->ndim; axis++)
+    self.extents[axis] = stream->extents[axis], self.cells[axis] = cells[axis];
+  const int64_t kept = stream->comm->rank == 0 ? self.plane_size * (1 + merges(&self, 2)) : 0;
+  self.sums = gpuopt_host_allocate(self.ctx, (size_t)kept, sizeof(float));
+  self.plane = (gpuopt_plane){0, self.sums, INFINITY, -INFINITY};
+  gpuopt_status status = gpuopt_comm_agree(stream->comm, self.sums ? GPUOPT_OK : GPUOPT_MEMORY);
   gpuopt_stream doubles = *stream;
   doubles.dtype = GPUOPT_F64;
   if (status == GPUOPT_OK) status = gpuopt_stream_run(&doubles, add_piece, &self);
-  if (status == GPUOPT_OK && volume->values) fill_outer_layer(volume, stream->ndim);
+  gpuopt_host_free(self.ctx, self.sums);
   return status;
 }

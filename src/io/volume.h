@@ -1,26 +1,21 @@
-/* A density on one rank's host, averaged down to a size that can be drawn. */
+/* A density on one rank's host, plane by plane, averaged down to a size that can be drawn. */
 #ifndef GPUOPT_IO_VOLUME_H
 #define GPUOPT_IO_VOLUME_H
 
 #include "io/stream.h"
 
-/* Cells with one layer around them, which repeats the outermost ones so that interpolation needs no tests. */
-typedef struct gpuopt_volume {
-  int cells[3];
-  int64_t strides[3]; /* a 2D volume has no layer along z, and a stride of 0 */
-  int64_t count;      /* with the layer */
-  float *values;
-  double lowest, highest; /* of the density before averaging */
-} gpuopt_volume;
+typedef struct gpuopt_plane {
+  int index;              /* along z */
+  const float *values;    /* x runs fastest */
+  double lowest, highest; /* of the density so far, before averaging */
+} gpuopt_plane;
 
-static inline int64_t gpuopt_volume_index(const gpuopt_volume *volume, int i, int j, int k) {
-  return i + 1 + (j + 1) * volume->strides[1] + (k + 1) * volume->strides[2];
-}
+typedef gpuopt_status gpuopt_plane_function(void *user, const gpuopt_plane *plane);
 
-/* Collective. Gives each of `cells`, at most as many as the stream's along each axis, the mean over its box.
- * Only the group's first rank gets values, which it frees with gpuopt_host_free, after a failure too. Refuses
+/* Collective. Gives each of `cells`, at most as many as the stream's along each axis, the mean over its box,
+ * and hands the planes in order to `consume`, on the group's first rank alone. A 2D density has one. Refuses
  * values that are not finite. */
 gpuopt_status gpuopt_volume_read(const gpuopt_stream *stream, const char *operation, const int cells[3],
-                                 gpuopt_volume *volume);
+                                 gpuopt_plane_function *consume, void *user);
 
 #endif

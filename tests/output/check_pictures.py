@@ -83,6 +83,14 @@ class Views(unittest.TestCase):
             material = is_material(read_png(name))
             columns = np.flatnonzero(material[material.shape[0] // 2])
             np.testing.assert_allclose(columns[[0, -1]], [6, 6 + 188 / 3], atol=2)
+        material = is_material(read_png("high_bar.png"))
+        self.assertAlmostEqual(material[:, 100].sum(), 188 / 15 * 10 / 3, delta=2)
+
+    def test_members_of_one_cell_are_kept(self):
+        pixels = read_png("rods.png")
+        for row in pixels[10:-10]:
+            tinted = row[:, 2] - row[:, 0] > 10
+            self.assertEqual(np.count_nonzero(tinted[12:-12] & ~tinted[11:-13]), 9)
 
 
 run()

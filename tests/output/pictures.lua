@@ -28,3 +28,11 @@ local options = {width = 200, azimuth = -90, elevation = 0}
 draw("bar", gpuopt.grid{cells = {30, 3, 3}}:field(function(x) return x < 10 and 1 or 0 end):gather(), options)
 local long = gpuopt.grid{cells = {5001, 2, 3}, size = {30, 3, 3}}
 draw("long_bar", long:field(function(x) return x < 10 and 1 or 0 end), options)
+local high = gpuopt.grid{cells = {2, 3, 5001}, size = {15, 3, 10}}
+draw("high_bar", high:field(function(_, _, z) return z < 10 / 3 and 1 or 0 end), options)
+
+-- Rods of one cell, half a pixel thick, at every place in a brick of the view's storage.
+local rods = gpuopt.grid{cells = {376, 20, 40}}:field(function(x, y)
+  return x // 1 % 41 == 20 and y // 1 == x // 41 + 5 and 1 or 0
+end)
+draw("rods", rods, options)
