@@ -1,9 +1,10 @@
 -- A 3D cantilever: clamped at one end, pulled down along the lower edge of the other, and as stiff as 12% of
 -- the material allows. Leaves cantilever.png and, for ParaView, cantilever.vtkhdf.
 --
---   gpuopt run examples/cantilever.lua [CELLS [ITERATIONS]]
+--   gpuopt run examples/cantilever.lua [CELLS [ITERATIONS [CHECKPOINT]]]
 --
 -- CELLS is 128x64x64 by default; a single number N stands for N x N/2 x N/2. ITERATIONS is 50.
+-- With a CHECKPOINT such as run.h5, the same command takes up a run that was stopped or killed.
 local gpuopt = require "gpuopt"
 
 local function parse_cells(text)
@@ -15,8 +16,8 @@ end
 
 local nx, ny, nz = parse_cells(arg[1] or "128x64x64")
 local iterations = tonumber(arg[2] or 50)
-if not nx or not iterations or arg[3] then
-  if gpuopt.rank == 0 then io.stderr:write "usage: cantilever.lua [128x64x64 [ITERATIONS]]\n" end
+if not nx or not iterations or arg[4] then
+  if gpuopt.rank == 0 then io.stderr:write "usage: cantilever.lua [128x64x64 [ITERATIONS [run.h5]]]\n" end
   os.exit(2)
 end
 
@@ -34,6 +35,7 @@ local result = gpuopt.topopt.minimize {
   volume_fraction = 0.12,
   filter_radius = 2.5,
   max_iterations = iterations,
+  checkpoint = arg[3] and {path = arg[3], every = 10},
 }
 
 print(("compliance %.6g at volume %.4f after %d iterations (%s)"):format(

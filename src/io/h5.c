@@ -163,22 +163,29 @@ static int box_of(const dataset_writer *writer, int64_t first, int64_t points, h
   return stream->ndim + (stream->components > 1);
 }
 
+/* The values of a piece, a box of `count`, in HDF5's order. Axes of one point do not affect that. */
+static const void *reordered(const dataset_writer *writer, int ndim, const hsize_t *count,
+                             const void *values) {
+  int64_t extents[GPUOPT_MAX_NDIM + 1];
+  int kept = 0;
+  for (int axis = 0; axis < ndim; axis++)
+    if (count[axis] > 1) extents[kept++] = (int64_t)count[axis];
+  if (!writer->by_index || kept < 2) return values;
+  gpuopt_reverse_axes(kept, extents, writer->stream->dtype, values, writer->transposed);
+  return writer->transposed;
+}
+
 static gpuopt_status write_piece(void *user, const gpuopt_piece *piece) {
   const dataset_writer *writer = user;
   gpuopt_h5 *h5 = writer->h5;
   if (!is_active(h5)) return h5->status;
   hsize_t start[GPUOPT_MAX_NDIM + 1], count[GPUOPT_MAX_NDIM + 1];
   const int ndim = box_of(writer, piece->first, piece->count, start, count);
-  if (writer->by_index) {
-    int64_t extents[GPUOPT_MAX_NDIM + 1];
-    for (int axis = 0; axis < ndim; axis++) extents[axis] = (int64_t)count[axis];
-    gpuopt_reverse_axes(ndim, extents, writer->stream->dtype, piece->values, writer->transposed);
-  }
   const hid_t source = checked(h5, H5Screate_simple(ndim, count, NULL));
   if (ndim > 0) checked(h5, H5Sselect_hyperslab(writer->space, H5S_SELECT_SET, start, NULL, count, NULL));
   if (is_active(h5))
     checked(h5, H5Dwrite(writer->dataset, writer->type, source, writer->space, H5P_DEFAULT,
-                         writer->by_index ? writer->transposed : piece->values));
+                         reordered(writer, ndim, count, piece->values)));
   release(h5, H5Sclose, source);
   return h5->status;
 }

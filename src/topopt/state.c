@@ -132,8 +132,8 @@ gpuopt_status gpuopt_state_compliance(gpuopt_state *state, double *value, gpuopt
     status = solve(state, "state:compliance", false, state->adjoint->data, &info);
   if (!status) status = require_converged(state, "state:compliance", info);
   if (status) return status;
-  const gpuopt_array *adjoint = problem->prescribed ? state->adjoint : state->u;
-  return compliance(state, adjoint ? adjoint->data : NULL, value, gradient ? gradient->data : NULL);
+  const void *adjoint = state->adjoint ? state->adjoint->data : NULL;
+  return compliance(state, problem->prescribed ? adjoint : state->u->data, value, gradient ? gradient->data : NULL);
 }
 
 gpuopt_status gpuopt_state_energy(gpuopt_state *state, double *value) {

@@ -32,7 +32,8 @@ function support.outcome(result)
   end
   return {
     density = result.density:reshape(#result.density):totable(), history = history, value = result.value,
-    volume = result.volume, feasible = result.feasible, iterations = result.iterations, reason = result.reason,
+    volume = result.volume, feasible = result.feasible,
+    iterations = result.iterations, reason = result.reason,
   }
 end
 

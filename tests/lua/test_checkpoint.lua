@@ -67,7 +67,8 @@ case("every way to stop leaves a checkpoint, from which the run goes on", functi
   t.equal({minimize(with {max_seconds = 0}).reason, saved_iterations()}, {"max_seconds", 2})
   local stopped = minimize(with {on_iteration = function(step) return step.iteration < 4 end})
   t.equal({stopped.reason, saved_iterations()}, {"stopped", 4})
-  local succeeded = pcall(minimize, with {on_iteration = function() assert(gpuopt.rank < gpuopt.ranks - 1) end})
+  local function fail_on_last_rank() assert(gpuopt.rank < gpuopt.ranks - 1) end
+  local succeeded = pcall(minimize, with {on_iteration = fail_on_last_rank})
   t.equal({succeeded, saved_iterations()}, {false, 5})
   t.equal(outcome(minimize(with {})), outcome(minimize()))
 end)

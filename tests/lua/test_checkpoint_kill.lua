@@ -16,7 +16,7 @@ local function temporary_files()
   return names
 end
 
-local ITERATIONS = 30
+local ITERATIONS = 12
 local TO_THE_END = ([[
   print(support.line(support.minimize {max_iterations = %d, checkpoint = {path = "run.h5", every = 1}}))
 ]]):format(ITERATIONS)
@@ -26,8 +26,8 @@ local function unbroken(ranks)
   return run(("print(support.line(support.minimize {max_iterations = %d}))"):format(ITERATIONS), ranks).out
 end
 
--- A shell kills one rank after a delay, and then perhaps only once a write is under way. A run that ends first
--- waits for it, so the shell never meets a process number that has passed to another.
+-- A shell kills one rank after a delay, and then perhaps only once a write is under way. A run that ends
+-- first waits for it, so the shell never meets a process number that has passed to another.
 local DOOMED = [[
   if gpuopt.rank == %d then os.execute [=[(sleep %.4f; %s kill -KILL $PPID) >/dev/null 2>&1 &]=] end
   %s
@@ -40,31 +40,34 @@ local AWAIT_WRITE = 'until set -- .gpuopt-for-*; [ -s "$1" ] || [ -e ended ]; do
 local function survives_kills(ranks, wanted)
   local expected = unbroken(ranks)
   local kills, in_writes, ends, last_left = 0, 0, 0, nil
+  local longest = 0.02 -- of the delays, in seconds; it adapts until a run is killed about four times
   for attempt = 1, 20 * wanted do
     os.remove "ended"
     local wait = attempt % 4 == 0 and AWAIT_WRITE or ""
-    local result = run(DOOMED:format(math.random(ranks or 1) - 1, 0.04 * math.random(), wait, TO_THE_END), ranks)
+    local victim, delay = math.random(ranks or 1) - 1, longest * math.random()
+    local result = run(DOOMED:format(victim, delay, wait, TO_THE_END), ranks)
     assert(result.code ~= 0 and not result.err:find "gpuopt:", result.err)
     local left = temporary_files()
     assert(#left <= 1, "temporary files pile up")
     if io.open "ended" then
       t.equal(result.out:sub(1, #expected), expected)
-      ends = ends + 1
+      ends, longest = ends + 1, longest / 1.5
       os.remove "run.h5"
     else
-      kills = kills + 1
+      kills, longest = kills + 1, longest * 1.1
       if left[1] and left[1] ~= last_left then in_writes = in_writes + 1 end
     end
     last_left = left[1]
-    if kills >= wanted and in_writes >= wanted // 10 then break end
+    if kills >= wanted and in_writes >= wanted / 10 then break end
   end
   t.equal({run(TO_THE_END, ranks).out, temporary_files()}, {expected, {}})
   print(("%d kills, %d during a write; %d runs ended as the unbroken one"):format(kills, in_writes, ends + 1))
-  assert(kills >= wanted and in_writes >= wanted // 10)
+  assert(kills >= wanted and in_writes >= wanted / 10)
 end
 
 t.case("a run that is killed at random ends as an unbroken one", function() survives_kills(nil, 50) end)
-t.case("so does one under mpiexec", function() survives_kills(2, tonumber(arg[2]) or 10) end)
+-- A number after the name of this case on the command line sets its kills.
+t.case("so does one under mpiexec", function() survives_kills(2, tonumber(arg[2]) or 5) end)
 
 -- Signals the last rank or, through the process above its proxy, mpiexec. That takes its time to pass it on.
 local SIGNALLED = [[

@@ -22,6 +22,19 @@ t.case("a run holds its bytes a cell without Lua's collector", function()
   assert(peaks[4] <= 70 * 65 ^ 3 + 2 ^ 20, ("%.1f bytes a cell"):format(peaks[4] / #result.density))
 end)
 
+t.case("saving and resuming add nothing to the peak", function()
+  local peak = gpuopt.memory().peak
+  os.remove "run.h5"
+  for iterations = 1, 2 do
+    t.live_bytes()
+    local result = gpuopt.topopt.minimize {
+      problem = cantilever(64), volume_fraction = 0.12, filter_radius = 2.5, max_iterations = iterations,
+      checkpoint = "run.h5",
+    }
+    t.equal({result.iterations, gpuopt.memory().peak}, {iterations, peak})
+  end
+end)
+
 t.case("a grid that cannot fit is refused with the figures, before anything is allocated", function()
   local before = gpuopt.memory().peak
   local why = t.fails("memory", "needs .* are available", cantilever, 8192)

@@ -26,7 +26,8 @@ local function fail(message, ...) internal.fail("invalid", NAME .. ": " .. messa
 ---@field file gpuopt.CheckpointFile
 ---@field exists boolean
 ---@field fields gpuopt.CheckpointPart[] what the next iteration starts from, and the last one's density
----@field initial number[] a sketch of the first design
+---@field from_field boolean whether the first design is more than a number
+---@field sketch? number[] of such a design
 local Checkpoint = {}
 Checkpoint.__index = Checkpoint
 
@@ -44,12 +45,6 @@ local function read_options(given)
   return options
 end
 
----@param initial? gpuopt.FieldSource
----@return string|number
-local function name_of(initial)
-  return initial == nil and "uniform" or type(initial) == "number" and initial or "a field"
-end
-
 ---Fails at once if the path cannot be written, or holds a file that `resume = false` may not replace.
 ---@param options gpuopt.MinimizeOptions with the defaults filled in
 ---@param grid gpuopt.Grid
@@ -58,12 +53,13 @@ function Checkpoint.new(options, grid)
   local own = read_options(options.checkpoint)
   local settings = internal.problem_settings(options.problem)
   for _, key in ipairs(STEERING) do settings[#settings + 1] = {key, options[key]} end
-  settings[#settings + 1] = {"initial", name_of(options.initial)}
+  local from_field = options.initial ~= nil and type(options.initial) ~= "number"
+  settings[#settings + 1] = {"initial", from_field and "a field" or options.initial or "uniform"}
   local file = {
     path = own.path, kind = "topopt", version = VERSION, alone = grid.comm == "self", settings = settings,
   }
   local exists = internal.checkpoint_prepare(NAME, file, not own.resume)
-  return setmetatable({options = own, file = file, exists = exists}, Checkpoint)
+  return setmetatable({options = own, file = file, exists = exists, from_field = from_field}, Checkpoint)
 end
 
 ---@param vectors? table<string, number[]> without it, the parts are for the file to fill
@@ -73,7 +69,7 @@ function Checkpoint:parts(vectors)
   local function add(name)
     parts[#parts + 1] = {name, vectors and gpuopt.array(vectors[name], {exec = "cpu"})}
   end
-  add "initial_sketch"
+  if self.sketch then add "initial_sketch" end
   for _, column in ipairs(COLUMNS) do add("history/" .. column) end
   return parts
 end
@@ -81,7 +77,7 @@ end
 ---@return gpuopt.Step[]
 function Checkpoint:load()
   local vectors = internal.checkpoint_load(NAME, self.file, self:parts())
-  for i, product in ipairs(self.initial) do
+  for i, product in ipairs(self.sketch or {}) do
     if math.abs(product - vectors.initial_sketch[i]) > INITIAL_TOLERANCE then
       fail("the checkpoint '%s' is of another problem: initial changed; undo the change, or start afresh "
         .. "under another path", self.file.path)
@@ -103,7 +99,7 @@ end
 ---@param scope gpuopt.Scope
 ---@return gpuopt.Step[]
 function Checkpoint:start(x, state, scope)
-  self.initial = internal.sketch(x)
+  self.sketch = self.from_field and internal.sketch(x) or nil
   self.fields = internal.state_parts(state)
   for _, part in ipairs(self.fields) do scope:own(part[2]) end
   table.insert(self.fields, {"design", x})
@@ -123,7 +119,7 @@ function Checkpoint:is_due(iteration) return iteration % self.options.every == 0
 
 ---@param history gpuopt.Step[]
 function Checkpoint:save(history)
-  local vectors = {initial_sketch = self.initial}
+  local vectors = {initial_sketch = self.sketch}
   for _, column in ipairs(COLUMNS) do
     local values = {}
     for i, step in ipairs(history) do values[i] = step[column] end
@@ -132,6 +128,13 @@ function Checkpoint:save(history)
   local parts = self:parts(vectors)
   internal.checkpoint_save(NAME, self.file, parts)
   for i = #self.fields + 1, #parts do parts[i][2]:free() end
+end
+
+---For a run that is about to raise an error, which a failure here must not hide.
+---@param history gpuopt.Step[]
+function Checkpoint:try_to_save(history)
+  local saved, why = pcall(self.save, self, history)
+  if not saved then internal.log_progress(tostring(why)) end
 end
 
 return Checkpoint

@@ -167,7 +167,7 @@ local function reason_to_finish(options, step)
   return step.iteration >= options.max_iterations and "max_iterations" or nil
 end
 
----Runs the script's callback, saves a checkpoint if it is time for one, and says why the run ends, if it does.
+---Runs the script's callback, saves a checkpoint if one is due, and says why the run ends, if it does.
 ---@param options gpuopt.MinimizeOptions
 ---@param grid gpuopt.Grid
 ---@param history gpuopt.Step[]
@@ -188,7 +188,7 @@ local function conclude_iteration(options, grid, history, density, started, chec
   end
   local early = reason_to_stop()
   if early == "failed" then
-    if checkpoint then pcall(checkpoint.save, checkpoint, history) end -- the script's error is the one to show
+    if checkpoint then checkpoint:try_to_save(history) end
     if not succeeded then error(answer, 0) end
     fail("invalid", "on_iteration failed on another rank")
   end
