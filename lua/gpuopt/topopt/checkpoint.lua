@@ -53,8 +53,9 @@ function Checkpoint.new(options, grid)
   local own = read_options(options.checkpoint)
   local settings = internal.problem_settings(options.problem)
   for _, key in ipairs(STEERING) do settings[#settings + 1] = {key, options[key]} end
-  local from_field = options.initial ~= nil and type(options.initial) ~= "number"
-  settings[#settings + 1] = {"initial", from_field and "a field" or options.initial or "uniform"}
+  local initial = options.initial or "uniform"
+  local from_field = options.initial ~= nil and type(initial) ~= "number"
+  settings[#settings + 1] = {"initial", from_field and "a field" or initial --[[@as string|number]]}
   local file = {
     path = own.path, kind = "topopt", version = VERSION, alone = grid.comm == "self", settings = settings,
   }
