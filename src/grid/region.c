@@ -81,6 +81,20 @@ static gpuopt_status select_box(const point_set *set, const gpuopt_region *box, 
   return GPUOPT_OK;
 }
 
+/* The first of the points [first, count) that is not on the side `inside`, or `count`. Regions are mostly
+ * long stretches, which are passed a vector at a time. */
+static int64_t end_of_stretch(const double *answers, int64_t first, int64_t count, bool inside) {
+  enum { LEAP = 32 };
+  for (; first + LEAP <= count && (answers[first] != 0) == inside; first += LEAP) {
+    double hits = 0;
+#pragma omp simd simdlen(8) reduction(+ : hits)
+    for (int n = 0; n < LEAP; n++) hits += answers[first + n] != 0 ? 1.0 : 0.0;
+    if (hits != (inside ? LEAP : 0)) break;
+  }
+  while (first < count && (answers[first] != 0) == inside) first++;
+  return first;
+}
+
 /* Tests the points [begin, end). */
 static gpuopt_status test_points(const point_set *set, gpuopt_evaluation *test, int64_t begin, int64_t end,
                                  gpuopt_runs *points) {
@@ -93,8 +107,11 @@ static gpuopt_status test_points(const point_set *set, gpuopt_evaluation *test, 
   for (int64_t first = begin; status == GPUOPT_OK && first < end; first += batch) {
     const int64_t count = end - first < batch ? end - first : batch;
     status = gpuopt_evaluate_on_host(test, first, count, gpuopt_host_place(ctx, inside));
-    for (int64_t n = 0; status == GPUOPT_OK && n < count; n++)
-      if (inside[n] != 0) status = gpuopt_runs_append(ctx, points, (gpuopt_run){first + n, 1, 1});
+    for (int64_t stop = 0; status == GPUOPT_OK && stop < count;) {
+      const int64_t start = end_of_stretch(inside, stop, count, false);
+      stop = end_of_stretch(inside, start, count, true);
+      status = gpuopt_runs_append(ctx, points, (gpuopt_run){first + start, stop - start, 1});
+    }
   }
   gpuopt_host_free(ctx, inside);
   gpuopt_host_free(ctx, coordinates);

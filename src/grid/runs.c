@@ -77,8 +77,18 @@ bool gpuopt_runs_contain(const gpuopt_runs *runs, int64_t index, int64_t *hint) 
   return low < runs->count && runs->items[low].start <= index;
 }
 
-/* Counts this rank's short runs, and stores them unless `items` is NULL. */
-static void cut_short(gpuopt_local_runs *local, const gpuopt_runs *runs, gpuopt_short_run *items) {
+enum { BATCH_RUNS = 4096 };
+
+/* Sends the `count` short runs that were cut last. */
+static void upload_batch(const gpuopt_local_runs *local, const gpuopt_short_run *batch, int64_t count) {
+  const gpuopt_device *device = local->space.device;
+  if (batch && count > 0)
+    device->backend->upload(device->queue, local->items + (local->count - count), batch,
+                            count * sizeof *batch);
+}
+
+/* Counts this rank's short runs, and unless `batch` is NULL stores them on the device by way of it. */
+static void cut_short(gpuopt_local_runs *local, const gpuopt_runs *runs, gpuopt_short_run *batch) {
   const int64_t first = local->space.starts[local->space.comm->rank] * local->space.plane_size;
   local->count = local->size = 0;
   for (int64_t r = 0; r < runs->count; r++) {
@@ -86,11 +96,12 @@ static void cut_short(gpuopt_local_runs *local, const gpuopt_runs *runs, gpuopt_
     const int64_t end = smaller(end_of(run) - first, local->space.count);
     for (int64_t start = run.start > first ? run.start - first : 0; start < end; start += GPUOPT_SHORT_RUN) {
       const int64_t count = smaller(GPUOPT_SHORT_RUN, end - start);
-      if (items) items[local->count] = (gpuopt_short_run){start, local->size, run.value, count};
-      local->count++;
+      if (batch) batch[local->count % BATCH_RUNS] = (gpuopt_short_run){start, local->size, run.value, count};
       local->size += count;
+      if (++local->count % BATCH_RUNS == 0) upload_batch(local, batch, BATCH_RUNS);
     }
   }
+  upload_batch(local, batch, local->count % BATCH_RUNS);
 }
 
 gpuopt_status gpuopt_local_runs_init(gpuopt_local_runs *local, const gpuopt_space *space,
@@ -99,13 +110,11 @@ gpuopt_status gpuopt_local_runs_init(gpuopt_local_runs *local, const gpuopt_spac
   *local = (gpuopt_local_runs){.space = *space};
   cut_short(local, runs, NULL);
   if (local->count == 0) return GPUOPT_OK;
-  gpuopt_short_run *items = gpuopt_host_allocate(device->ctx, local->count, sizeof *items);
-  local->items = items ? gpuopt_block_allocate(device, local->count * sizeof *items) : NULL;
-  if (local->items) {
-    cut_short(local, runs, items);
-    device->backend->upload(device->queue, local->items, items, local->count * sizeof *items);
-  }
-  gpuopt_host_free(device->ctx, items);
+  gpuopt_short_run *batch =
+      gpuopt_host_allocate(device->ctx, smaller(local->count, BATCH_RUNS), sizeof *batch);
+  local->items = batch ? gpuopt_block_allocate(device, local->count * sizeof *batch) : NULL;
+  if (local->items) cut_short(local, runs, batch);
+  gpuopt_host_free(device->ctx, batch);
   return local->items ? GPUOPT_OK : GPUOPT_MEMORY;
 }
 
