@@ -36,7 +36,7 @@ static gpuopt_status check_options(gpuopt_context *ctx, const gpuopt_problem_opt
 }
 
 /* A state holds u, the density and the moduli, beside its multigrid. */
-static gpuopt_status check_memory(const gpuopt_problem *problem) {
+gpuopt_status gpuopt_problem_check_memory(const gpuopt_problem *problem, const char *operation) {
   const gpuopt_geometry geometry = gpuopt_geometry_of_grid(problem->grid);
   const gpuopt_lattice whole = gpuopt_lattice_whole(geometry.dimension, geometry.cells);
   const double share = (double)problem->unknowns.count / (double)whole.unknown_count;
@@ -44,7 +44,7 @@ static gpuopt_status check_memory(const gpuopt_problem *problem) {
       (double)(problem->unknowns.count + 2 * problem->cells.count) +
       gpuopt_multigrid_values(&geometry, problem->grid->device, problem->grid->comm->ranks, share);
   char what[64];
-  (void)snprintf(what, sizeof what, "topopt.problem: a solve on %lld cells", (long long)whole.cell_count);
+  (void)snprintf(what, sizeof what, "%s: a solve on %lld cells", operation, (long long)whole.cell_count);
   return gpuopt_memory_require(problem->grid->device,
                                values * (double)gpuopt_dtype_size(problem->cells.dtype), what);
 }
@@ -75,7 +75,7 @@ static gpuopt_status describe(gpuopt_problem *problem, gpuopt_grid *grid,
   problem->penalty = options->penalty;
   problem->supports.owner = &problem->object;
   const gpuopt_status status = check_options(grid->object.ctx, options);
-  return status ? status : check_memory(problem);
+  return status ? status : gpuopt_problem_check_memory(problem, "topopt.problem");
 }
 
 gpuopt_status gpuopt_problem_new(gpuopt_grid *grid, const gpuopt_problem_options *options,

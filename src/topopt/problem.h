@@ -23,6 +23,9 @@ struct gpuopt_problem {
 /* Collective. Fills the supports, loads and passive cells, and refuses those that pose no problem. */
 gpuopt_status gpuopt_problem_resolve(gpuopt_problem *problem, const gpuopt_problem_options *options);
 
+/* GPUOPT_MEMORY, with the figures, unless this rank has room for one more state and its solve. */
+gpuopt_status gpuopt_problem_check_memory(const gpuopt_problem *problem, const char *operation);
+
 /* Collective. Refuses a density that is NaN or out of range, before it writes anything. Then copies it to
  * `physical` with the passive cells laid over it, and makes the stencil's moduli of that. `physical` may be
  * the moduli themselves. */

@@ -133,7 +133,8 @@ gpuopt_status gpuopt_state_compliance(gpuopt_state *state, double *value, gpuopt
   if (!status) status = require_converged(state, "state:compliance", info);
   if (status) return status;
   const void *adjoint = state->adjoint ? state->adjoint->data : NULL;
-  return compliance(state, problem->prescribed ? adjoint : state->u->data, value, gradient ? gradient->data : NULL);
+  return compliance(state, problem->prescribed ? adjoint : state->u->data, value,
+                    gradient ? gradient->data : NULL);
 }
 
 gpuopt_status gpuopt_state_energy(gpuopt_state *state, double *value) {
