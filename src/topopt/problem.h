@@ -2,6 +2,7 @@
 #ifndef GPUOPT_TOPOPT_PROBLEM_H
 #define GPUOPT_TOPOPT_PROBLEM_H
 
+#include "common/jit.h"
 #include "solver/stencil.h"
 
 #include <gpuopt/topopt.h>
@@ -11,15 +12,19 @@ struct gpuopt_problem {
   gpuopt_grid *grid;
   gpuopt_space cells, unknowns;
   gpuopt_material material;
-  double xmin, penalty;
+  double youngs_modulus, poisson_ratio, xmin, penalty;
   gpuopt_supports supports;
   gpuopt_local_runs loads, passive;
-  bool prescribed; /* some support has a value other than 0 */
-  bool loaded;     /* some free unknown has a load */
+  gpuopt_digest supports_digest, loads_digest, passive_digest; /* of all ranks' runs */
+  bool prescribed;                                             /* some support has a value other than 0 */
+  bool loaded;                                                 /* some free unknown has a load */
 };
 
 /* Collective. Fills the supports, loads and passive cells, and refuses those that pose no problem. */
 gpuopt_status gpuopt_problem_resolve(gpuopt_problem *problem, const gpuopt_problem_options *options);
+
+/* GPUOPT_MEMORY, with the figures, unless this rank has room for one more state and its solve. */
+gpuopt_status gpuopt_problem_check_memory(const gpuopt_problem *problem, const char *operation);
 
 /* Collective. Refuses a density that is NaN or out of range, before it writes anything. Then copies it to
  * `physical` with the passive cells laid over it, and makes the stencil's moduli of that. `physical` may be
