@@ -11,6 +11,12 @@
 ---@field topology? "ring"|"random"
 ---@field strategy? "direct"|"staged"|"overlapped"|"hierarchical"
 
+---@class gpuopt.de.Checkpoint
+---@field path string
+---@field every? integer generations; by default, as often as takes a small share of the time
+---@field resume? boolean goes on from the file if there is one; true by default
+---@field verify? boolean refuses a file whose points now score otherwise; true by default
+
 ---@alias gpuopt.de.Conditions number|number[]
 ---@alias gpuopt.de.Rows gpuopt.Array|number[]|number[][] one row, or one number, for each member
 
@@ -41,6 +47,7 @@
 ---@field max_steps? number
 ---@field parallel? "islands"|"members"
 ---@field comm? "world"|"self"
+---@field checkpoint? gpuopt.de.Checkpoint
 ---@field on_error? "raise"|"reject"
 ---@field on_generation? fun(entry: gpuopt.de.Entry): boolean?
 
@@ -50,7 +57,7 @@
 ---@field evaluations integer
 ---@field value number of the best point so far
 ---@field violation number
----@field seconds number since the start
+---@field seconds number of running, over all resumptions
 
 ---@class gpuopt.de.Stats
 ---@field gpu_evaluations integer
@@ -86,6 +93,9 @@ function Optimizer:step(generations) end
 
 ---@return boolean
 function Optimizer:done() end
+
+---Writes the checkpoint, unless it is up to date.
+function Optimizer:save() end
 
 ---@return gpuopt.de.Result
 function Optimizer:result() end

@@ -149,4 +149,9 @@ function internal.de_least(de, operation, number) end
 ---@param de gpuopt.de.Optimizer
 function internal.de_stop(de) end
 
+---Writes the checkpoint, if the optimizer has one.
+---@param de gpuopt.de.Optimizer
+---@param operation string
+function internal.de_save(de, operation) end
+
 return internal

@@ -61,6 +61,8 @@ gpuopt_status gpuopt_islands_init(gpuopt_islands *islands, gpuopt_device *device
       !(islands->limits = gpuopt_host_allocate(device->ctx, limits, sizeof(double))))
     return GPUOPT_MEMORY;
   lay_out(&islands->job, islands->block);
+  /* Places that are not yet in use are saved with the rest. */
+  if (options->checkpoint.path) device->backend->zero(device->queue, islands->block, nbytes);
   gpuopt_de_fill_limits(options, settings->method.stride, islands->limits);
   for (int local = 0; local < count; local++)
     islands->states[local] =

@@ -135,9 +135,10 @@ static const char *reason_to_end(const gpuopt_de *de, const news *total) {
   const int64_t *statuses = total->statuses;
   if (statuses[DE_ON_TARGET] > 0) return "target";
   const bool finished = statuses[DE_RUNNING] == 0;
-  if ((finished || total->generation == options->max_generations) && de_is_nan(de->best)) return "all_nan";
+  const bool last = options->max_generations > 0 && total->generation >= options->max_generations;
+  if ((finished || last) && de_is_nan(de->best)) return "all_nan";
   if (finished) return statuses[DE_SPENT] > 0 ? "max_evaluations" : "converged";
-  if (total->generation == options->max_generations) return "max_generations";
+  if (last) return "max_generations";
   if (options->max_seconds > 0 && total->seconds >= options->max_seconds) return "max_seconds";
   return total->interrupted ? "interrupted" : NULL;
 }
@@ -150,19 +151,23 @@ static void enter(gpuopt_de *de, int64_t span, const news *total) {
   for (int64_t n = 0; n < made; n++) {
     gpuopt_de_report then;
     gpuopt_de_report_score(&then, total->trace[n].record);
-    const double seconds = total->seconds - total->stretch_seconds * (double)(made - 1 - n) / (double)made;
+    const double seconds =
+        de->past.seconds + total->seconds - total->stretch_seconds * (double)(made - 1 - n) / (double)made;
     report->population = total->trace[n].size;
-    add_entry(de, (gpuopt_de_entry){++report->generations, report->population, total->trace[n].evaluations,
-                                    then.value, then.violation, seconds});
+    add_entry(de, (gpuopt_de_entry){++report->generations, report->population,
+                                    total->trace[n].evaluations + de->polish_evaluations, then.value,
+                                    then.violation, seconds});
   }
-  report->evaluations = total->evaluations;
-  report->cpu_evaluations =
-      de->islands.device->backend->host_memory ? total->evaluations : total->host_evaluations;
-  report->gpu_evaluations = total->evaluations - report->cpu_evaluations;
+  de->seconds = total->seconds;
+  report->evaluations = total->evaluations + de->polish_evaluations;
+  report->gpu_evaluations = de->past.gpu_evaluations;
+  if (!de->islands.device->backend->host_memory)
+    report->gpu_evaluations += total->evaluations - de->past.island_evaluations - total->host_evaluations;
+  report->cpu_evaluations = report->evaluations - report->gpu_evaluations;
   report->non_finite = total->non_finite;
   report->restarts = total->restarts;
   report->migrants = total->migrants;
-  report->bytes_sent = total->bytes_sent;
+  report->bytes_sent = de->past.bytes_sent + total->bytes_sent;
   report->reason = reason_to_end(de, total);
   if (report->reason && de_is_nan(de->best))
     gpuopt_warn(de->object.ctx, "de: the objective or a constraint was NaN at all %lld points tried",

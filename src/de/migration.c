@@ -294,6 +294,17 @@ gpuopt_status gpuopt_migration_exchange(gpuopt_migration *migration, int64_t rou
 
 void *gpuopt_migration_outbox(gpuopt_migration *migration) { return migration->outbox; }
 
+void *gpuopt_migration_in_flight(gpuopt_migration *migration) {
+  gpuopt_migration_settle(migration);
+  return migration->plan.strategy == GPUOPT_DE_OVERLAPPED && migration->exchanges > 0 ? migration->inbox
+                                                                                      : NULL;
+}
+
+void *gpuopt_migration_expect(gpuopt_migration *migration) {
+  migration->exchanges = 1;
+  return gpuopt_migration_in_flight(migration);
+}
+
 int64_t gpuopt_migration_bytes_sent(const gpuopt_migration *migration) { return migration->bytes_sent; }
 
 const char *gpuopt_migration_strategy(const gpuopt_migration *migration) {

@@ -38,6 +38,12 @@ gpuopt_status gpuopt_migration_exchange(gpuopt_migration *migration, int64_t rou
  * returns to the caller of the engine, who may release everything next. */
 void gpuopt_migration_settle(gpuopt_migration *migration);
 
+/* Collective. Device memory with the packets that this rank's islands get in the next round, or NULL on all
+ * ranks if those have yet to be sent. */
+void *gpuopt_migration_in_flight(gpuopt_migration *migration);
+/* Before the first exchange: where to put such packets, or NULL if the strategy has none in flight. */
+void *gpuopt_migration_expect(gpuopt_migration *migration);
+
 /* By this rank to others. */
 int64_t gpuopt_migration_bytes_sent(const gpuopt_migration *migration);
 /* The strategy really in use: "direct", "staged", "overlapped" or "hierarchical". */

@@ -2,6 +2,7 @@
 #include "de/optimizer.h"
 
 #include "core/memory.h"
+#include "de/checkpoint.h"
 #include "de/scoring.h"
 #include "expr/digest.h"
 
@@ -11,8 +12,9 @@ static void destroy(void *object) {
   gpuopt_de *de = object;
   gpuopt_migration_release(de->migration);
   gpuopt_islands_free(&de->islands);
-  void *blocks[] = {(void *)de->options.variables, de->starts, de->points, de->history};
-  for (int i = 0; i < 4; i++) gpuopt_host_free(de->object.ctx, blocks[i]);
+  void *blocks[] = {(void *)de->options.variables,      de->starts, de->points, de->history, de->witnesses,
+                    (void *)de->options.checkpoint.path};
+  for (size_t i = 0; i < sizeof blocks / sizeof *blocks; i++) gpuopt_host_free(de->object.ctx, blocks[i]);
 }
 
 static gpuopt_status describe(gpuopt_de *de, gpuopt_comm *comm, const gpuopt_de_options *options,
@@ -24,7 +26,7 @@ static gpuopt_status describe(gpuopt_de *de, gpuopt_comm *comm, const gpuopt_de_
   de->stretch = de->history_step = 1;
   de->options = *options;
   de->options.x0 = NULL;
-  de->options.algorithm = de->options.exec = NULL;
+  de->options.algorithm = de->options.exec = de->options.checkpoint.path = NULL;
   gpuopt_de_variable *variables = gpuopt_host_allocate(ctx, dimension, sizeof *variables);
   de->options.variables = variables;
   if (!variables ||
@@ -32,6 +34,15 @@ static gpuopt_status describe(gpuopt_de *de, gpuopt_comm *comm, const gpuopt_de_
       !(de->points = gpuopt_host_allocate(ctx, GPUOPT_DE_KEPT_POINTS + 1, dimension * sizeof *de->points)))
     return GPUOPT_MEMORY;
   memcpy(variables, options->variables, dimension * sizeof *variables);
+  if (options->checkpoint.path) {
+    const size_t nbytes = strlen(options->checkpoint.path) + 1;
+    char *path = gpuopt_host_allocate(ctx, nbytes, 1);
+    if (!path) return GPUOPT_MEMORY;
+    de->options.checkpoint.path = memcpy(path, options->checkpoint.path, nbytes);
+    de->witnesses =
+        gpuopt_host_allocate(ctx, GPUOPT_DE_WITNESSES, (DE_SCORE_WORDS + dimension) * sizeof(double));
+    if (!de->witnesses) return GPUOPT_MEMORY;
+  }
   for (int64_t rank = 0, ranks = de->owners->ranks; rank <= ranks; rank++)
     de->starts[rank] = (options->islands * rank + ranks - 1) / ranks;
   de->report = (gpuopt_de_report){
@@ -114,7 +125,11 @@ static gpuopt_status check_same(gpuopt_comm *comm, const gpuopt_de_options *opti
                             method->algorithm,
                             method->base,
                             method->two_differences,
-                            method->exponential};
+                            method->exponential,
+                            options->checkpoint.path != NULL,
+                            (double)options->checkpoint.every,
+                            options->checkpoint.resume,
+                            options->checkpoint.verify};
   gpuopt_hasher hasher = gpuopt_hasher_start();
   gpuopt_hasher_add(&hasher, &options->seed, sizeof options->seed);
   gpuopt_hasher_add(&hasher, numbers, sizeof numbers);
@@ -131,20 +146,36 @@ static gpuopt_status check_same(gpuopt_comm *comm, const gpuopt_de_options *opti
                      "each its own run with comm = \"self\"");
 }
 
+static gpuopt_status build(gpuopt_de *de, gpuopt_comm *comm, gpuopt_de_options *options,
+                           de_settings *settings, const gpuopt_de_objective *objective) {
+  gpuopt_status status = gpuopt_de_settle_sizes(comm->ctx, options, settings);
+  if (!status) status = describe(de, comm, options, objective ? objective->program : NULL);
+  status = gpuopt_comm_agree(comm, status);
+  return status ? status : place(de, options, settings);
+}
+
+static gpuopt_status build_or_resume(gpuopt_de *de, gpuopt_comm *comm, gpuopt_de_options *options,
+                                     de_settings *settings, const gpuopt_de_objective *objective) {
+  gpuopt_de_source source;
+  gpuopt_status status = gpuopt_de_open_checkpoint(de, comm, options, &source);
+  if (!status) status = build(de, comm, options, settings, objective);
+  if (!status && source.found) status = gpuopt_de_read_checkpoint(de, &source);
+  gpuopt_de_close_checkpoint(&source);
+  return !status && source.found ? gpuopt_de_resume(de, &source, objective) : status;
+}
+
 gpuopt_status gpuopt_de_new(gpuopt_context *ctx, const gpuopt_de_options *options,
                             const gpuopt_de_objective *objective, gpuopt_de **de) {
   gpuopt_comm *comm = options->self ? gpuopt_comm_self(ctx) : gpuopt_comm_world(ctx);
   gpuopt_de_options settled = *options;
   de_settings settings;
   gpuopt_de *made = NULL;
-  gpuopt_status status = gpuopt_de_settle_options(ctx, &settled, &settings);
-  if (!status)
-    status = (made = gpuopt_object_new(ctx, sizeof *made, destroy))
-                 ? describe(made, comm, &settled, objective ? objective->program : NULL)
-                 : GPUOPT_MEMORY;
+  gpuopt_status status = gpuopt_de_settle_problem(ctx, &settled, &settings);
+  if (!status && !(made = gpuopt_object_new(ctx, sizeof *made, destroy))) status = GPUOPT_MEMORY;
   status = gpuopt_comm_agree(comm, status);
   if (!status) status = check_same(comm, &settled, &settings.method);
-  if (!status) status = place(made, &settled, &settings);
+  if (!status)
+    status = (settled.checkpoint.path ? build_or_resume : build)(made, comm, &settled, &settings, objective);
   if (!status && settled.islands < made->owners->ranks)
     gpuopt_warn(
         ctx,

@@ -1,34 +1,20 @@
 /* Making generations: with an objective, or with the caller's scores. */
 #include "core/array.h"
 #include "core/memory.h"
-#include "de/optimizer.h"
+#include "de/checkpoint.h"
 #include "de/polish.h"
 #include "de/scoring.h"
+#include "de/witnesses.h"
 
+#include <stdio.h>
 #include <string.h>
-
-static gpuopt_status begin_call(gpuopt_de *de, const char *name, const gpuopt_program *program) {
-  if (de->busy)
-    return gpuopt_fail(de->object.ctx, GPUOPT_INVALID, "%s: called from the optimizer's own objective", name);
-  if (de->islands.job.goal == 0) de->started = gpuopt_wall_seconds();
-  const gpuopt_status status =
-      gpuopt_comm_agree(de->comm, gpuopt_islands_load(&de->islands, program, de->cost));
-  if (status) gpuopt_islands_unload(&de->islands);
-  de->busy = !status;
-  return status;
-}
-
-static gpuopt_status end_call(gpuopt_de *de, gpuopt_status status) {
-  if (de->migration) gpuopt_migration_settle(de->migration);
-  gpuopt_islands_unload(&de->islands);
-  de->busy = false;
-  return status;
-}
 
 static gpuopt_status migrate(gpuopt_de *de) {
   gpuopt_islands *islands = &de->islands;
   const double began = gpuopt_wall_seconds();
   const void *inbox = NULL;
+  de->migration_owed = false;
+  de->saved.generation = 0;
   islands->job.packets = gpuopt_migration_outbox(de->migration);
   gpuopt_status status = gpuopt_comm_agree(de->comm, gpuopt_islands_run(islands, DE_EMIGRATE));
   if (!status)
@@ -40,10 +26,66 @@ static gpuopt_status migrate(gpuopt_de *de) {
   return gpuopt_comm_agree(de->comm, status);
 }
 
+static gpuopt_status end_call(gpuopt_de *de, gpuopt_status status) {
+  if (de->migration) gpuopt_migration_settle(de->migration);
+  gpuopt_islands_unload(&de->islands);
+  de->busy = false;
+  return status;
+}
+
+static gpuopt_status refuse_if_busy(const gpuopt_de *de, const char *name) {
+  if (!de->busy) return GPUOPT_OK;
+  return gpuopt_fail(de->object.ctx, GPUOPT_INVALID, "%s: called from the optimizer's own objective", name);
+}
+
+static gpuopt_status begin_call(gpuopt_de *de, const char *name, const gpuopt_program *program) {
+  gpuopt_status status = refuse_if_busy(de, name);
+  if (status) return status;
+  if (de->started == 0) de->started = gpuopt_wall_seconds();
+  status = gpuopt_comm_agree(de->comm, gpuopt_islands_load(&de->islands, program, de->cost));
+  if (!status && de->migration_owed && !de->report.reason) status = migrate(de);
+  de->busy = true;
+  return status ? end_call(de, status) : GPUOPT_OK;
+}
+
 static gpuopt_status end_stretch(gpuopt_de *de, gpuopt_status status, double began) {
   status = gpuopt_de_take_stock(de, status, began);
-  const bool due = de->migration && de->report.generations % de->options.migration.every == 0;
-  return !status && due && !de->report.reason ? migrate(de) : status;
+  if (status) return status;
+  if (de->witnesses && de->report.generations == 1) gpuopt_de_choose_witnesses(de);
+  de->migration_owed = de->migration && de->report.generations % de->options.migration.every == 0;
+  return de->migration_owed && !de->report.reason ? migrate(de) : GPUOPT_OK;
+}
+
+/* The generation at which all running islands of all ranks are, or -1 if a failure has left them apart. */
+static int64_t common_generation(gpuopt_de *de) {
+  struct {
+    int64_t earliest, latest;
+  } all = {INT64_MAX, de->report.generations};
+  for (int local = 0; local < de->islands.job.island_count; local++) {
+    const de_island *island = &de->islands.states[local];
+    if (island->status == DE_RUNNING && island->generation < all.earliest) all.earliest = island->generation;
+    if (island->generation > all.latest) all.latest = island->generation;
+  }
+  const int64_t *pairs = gpuopt_comm_records(de->comm, &all, sizeof all);
+  for (int rank = 0; rank < de->comm->ranks; rank++, pairs += 2) {
+    if (pairs[0] < all.earliest) all.earliest = pairs[0];
+    if (pairs[1] > all.latest) all.latest = pairs[1];
+  }
+  return all.earliest < all.latest ? -1 : all.latest;
+}
+
+/* Keeps the generations that were whole when the objective failed. Its failure is the one to report. */
+static void save_before_failure(gpuopt_de *de, double began) {
+  const int64_t whole = common_generation(de);
+  if (whole < 1) return;
+  char message[1024];
+  (void)snprintf(message, sizeof message, "%s", gpuopt_context_message(de->object.ctx));
+  de->islands.job.goal = whole;
+  gpuopt_status status = whole > de->report.generations ? end_stretch(de, GPUOPT_OK, began) : GPUOPT_OK;
+  if (!status) status = gpuopt_de_write_checkpoint(de);
+  if (!status) return;
+  gpuopt_warn(de->object.ctx, "%s", gpuopt_context_message(de->object.ctx));
+  gpuopt_set_message(de->object.ctx, "%s", message);
 }
 
 /* One generation of the islands that are behind, scored on the host. Sets *made unless there were none. */
@@ -90,6 +132,8 @@ static int64_t next_goal(const gpuopt_de *de, int64_t generations) {
                  : generations < de->stretch                         ? generations
                                                                      : de->stretch;
   if (de->migration && every - now % every < span) span = every - now % every;
+  const int64_t interval = options->checkpoint.every;
+  if (interval > 0 && interval - now % interval < span) span = interval - now % interval;
   if (options->max_generations > 0 && options->max_generations - now < span)
     span = options->max_generations - now;
   return now + span;
@@ -98,6 +142,7 @@ static int64_t next_goal(const gpuopt_de *de, int64_t generations) {
 typedef struct polisher {
   gpuopt_de *de;
   const gpuopt_de_objective *objective;
+  enum { WHOLE, OUT_OF_TIME, INTERRUPTED } cut;
 } polisher;
 
 static gpuopt_status score_for_polish(void *user, int64_t count, const double *points,
@@ -108,19 +153,21 @@ static gpuopt_status score_for_polish(void *user, int64_t count, const double *p
 }
 
 static bool polish_should_stop(void *user) {
-  const gpuopt_de *de = ((polisher *)user)->de;
-  const double limit = de->options.max_seconds;
-  return gpuopt_context_stop_pending(de->object.ctx) ||
-         (limit > 0 && gpuopt_wall_seconds() - de->started >= limit);
+  polisher *self = user;
+  const double limit = self->de->options.max_seconds;
+  if (gpuopt_context_stop_pending(self->de->object.ctx)) self->cut = INTERRUPTED;
+  if (limit > 0 && gpuopt_wall_seconds() - self->de->started >= limit) self->cut = OUT_OF_TIME;
+  return self->cut != WHOLE;
 }
 
-/* The search is sequential, so the first rank makes it. */
+/* The search is sequential, so the first rank makes it. One that is cut short stays out of the checkpoint, so
+ * that a resumed run makes it whole. */
 static gpuopt_status polish(gpuopt_de *de, const gpuopt_de_objective *objective) {
   const gpuopt_de_options *options = &de->options;
   gpuopt_de_report *report = &de->report;
   const int64_t enough = 2000 * (int64_t)options->dimension,
                 left = options->max_evaluations - report->evaluations;
-  polisher self = {de, objective};
+  polisher self = {de, objective, WHOLE};
   const gpuopt_polish search = {options->dimension,
                                 options->variables,
                                 options->dtype == GPUOPT_F32,
@@ -138,6 +185,10 @@ static gpuopt_status polish(gpuopt_de *de, const gpuopt_de_objective *objective)
                                  memcpy(x, report->x, options->dimension * sizeof *x), &score, &evaluations);
   status = gpuopt_comm_agree(de->comm, status);
   gpuopt_comm_spread(de->comm, &evaluations, sizeof evaluations, 0);
+  gpuopt_comm_spread(de->comm, &self.cut, sizeof self.cut, 0);
+  if (self.cut != WHOLE) report->reason = self.cut == INTERRUPTED ? "interrupted" : "max_seconds";
+  if (!status && !gpuopt_de_is_paused(de)) de->saved.generation = 0;
+  de->polish_evaluations += evaluations;
   report->evaluations += evaluations;
   report->cpu_evaluations += evaluations;
   if (!status && evaluations > 0) {
@@ -150,10 +201,13 @@ static gpuopt_status polish(gpuopt_de *de, const gpuopt_de_objective *objective)
   return status;
 }
 
-static bool wants_polish(const gpuopt_de *de) {
-  const char *reason = de->report.reason;
-  return de->options.polish && !de->polished && reason && strcmp(reason, "target") != 0 &&
-         !de_is_nan(de->best);
+static gpuopt_status run_stretch(gpuopt_de *de, const gpuopt_de_objective *objective, int64_t generations) {
+  const double began = gpuopt_wall_seconds();
+  de->islands.job.goal = next_goal(de, generations);
+  gpuopt_status status = gpuopt_comm_agree(de->comm, reach_goal(de, objective));
+  if (status && status != GPUOPT_DEVICE && de->options.checkpoint.path) save_before_failure(de, began);
+  if (!status) status = end_stretch(de, GPUOPT_OK, began);
+  return status ? status : gpuopt_de_checkpoint_if_due(de);
 }
 
 gpuopt_status gpuopt_de_step(gpuopt_de *de, const gpuopt_de_objective *objective, int64_t generations) {
@@ -167,20 +221,34 @@ gpuopt_status gpuopt_de_step(gpuopt_de *de, const gpuopt_de_objective *objective
   if (program && (program->code.inputs != de->options.dimension || program->code.outputs != DE_SCORE_WORDS))
     return gpuopt_fail(ctx, GPUOPT_INVALID, "de:step: the program was compiled for another problem");
   if (de->report.reason) return GPUOPT_OK;
+  de->report.reason = de->ending;
   gpuopt_status status = begin_call(de, "de:step", de->options.spread_members ? NULL : program);
   if (status) return status;
   for (const int64_t first = de->report.generations;
-       !status && !de->report.reason && de->report.generations - first < generations;) {
-    const double began = gpuopt_wall_seconds();
-    de->islands.job.goal = next_goal(de, generations - (de->report.generations - first));
-    status = end_stretch(de, reach_goal(de, objective), began);
-  }
-  if (!status && wants_polish(de)) status = polish(de, objective);
+       !status && !de->report.reason && de->report.generations - first < generations;)
+    status = run_stretch(de, objective, generations - (de->report.generations - first));
+  if (!status && gpuopt_de_wants_polish(de)) status = polish(de, objective);
+  if (!status && de->report.reason) status = gpuopt_de_checkpoint_if_due(de);
   return end_call(de, status);
+}
+
+gpuopt_status gpuopt_de_save(gpuopt_de *de) {
+  gpuopt_context *ctx = de->object.ctx;
+  const gpuopt_status status = refuse_if_busy(de, "de:save");
+  if (status) return status;
+  if (!de->options.checkpoint.path)
+    return gpuopt_fail(ctx, GPUOPT_INVALID,
+                       "de:save: the optimizer has no checkpoint; give it checkpoint.path");
+  if (common_generation(de) != de->report.generations)
+    return gpuopt_fail(ctx, GPUOPT_INVALID,
+                       "de:save: a step was cut short by an error; finish it with another step");
+  return gpuopt_de_write_checkpoint(de);
 }
 
 static gpuopt_status begin_half(gpuopt_de *de, const char *name) {
   gpuopt_context *ctx = de->object.ctx;
+  if (de->ending && !de->report.reason)
+    return gpuopt_fail(ctx, GPUOPT_INVALID, "%s: the run lacks only its polish; finish it with a step", name);
   if (de->report.reason)
     return gpuopt_fail(ctx, GPUOPT_INVALID, "%s: the run is done (%s)", name, de->report.reason);
   if (de->islands.job.goal > de->report.generations + 1 && !de->busy)
@@ -262,7 +330,9 @@ gpuopt_status gpuopt_de_tell(gpuopt_de *de, int64_t count, const gpuopt_de_score
   if (!status) status = gpuopt_islands_tell(&de->islands, &own, scores + first);
   if (!status) de->host_evaluations += own.count;
   gpuopt_trials_free(de->object.ctx, &own);
-  return end_call(de, end_stretch(de, status, began));
+  status = end_stretch(de, status, began);
+  if (de->report.reason) de->polished = !gpuopt_de_is_paused(de); /* a resumed run is not to make up for it */
+  return end_call(de, status ? status : gpuopt_de_checkpoint_if_due(de));
 }
 
 gpuopt_status gpuopt_de_population(gpuopt_de *de, gpuopt_array **members, gpuopt_array **values) {

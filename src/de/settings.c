@@ -8,12 +8,14 @@
 #define refuse(ctx, ...) gpuopt_fail(ctx, GPUOPT_INVALID, "de: " __VA_ARGS__)
 
 gpuopt_de_options gpuopt_de_defaults(void) {
-  return (gpuopt_de_options){.mutation = {0.5, 1},
-                             .crossover = 0.9,
-                             .migration = {100, 1, GPUOPT_DE_RING, GPUOPT_DE_STAGED},
-                             .target = -INFINITY,
-                             .seed = 1,
-                             .dtype = GPUOPT_F64};
+  return (gpuopt_de_options){
+      .mutation = {0.5, 1},
+      .crossover = 0.9,
+      .migration = {100, 1, GPUOPT_DE_RING, GPUOPT_DE_STAGED},
+      .target = -INFINITY,
+      .seed = 1,
+      .dtype = GPUOPT_F64,
+      .checkpoint = {.resume = true, .verify = true, .constraints = -1, .equalities = -1}};
 }
 
 static gpuopt_status check_variable(gpuopt_context *ctx, const gpuopt_de_options *options, int index) {
@@ -79,6 +81,9 @@ static gpuopt_status check_numbers(gpuopt_context *ctx, const gpuopt_de_options 
     return refuse(ctx, "crossover is %g; it must be from 0 to 1", options->crossover);
   if (options->max_evaluations < 0 || options->max_generations < 0 || !(options->max_seconds >= 0))
     return refuse(ctx, "max_evaluations, max_generations and max_seconds must not be negative");
+  if (options->checkpoint.every < 0) return refuse(ctx, "checkpoint.every must not be negative");
+  if (options->checkpoint.path && !*options->checkpoint.path)
+    return refuse(ctx, "checkpoint.path is empty; name a file, such as \"run.h5\"");
   if (isnan(options->target)) return refuse(ctx, "target is NaN");
   if (options->islands < 0 || options->islands > GPUOPT_DE_MAX_ISLANDS)
     return refuse(ctx, "islands is %d; it must be from 1 to %d", options->islands, GPUOPT_DE_MAX_ISLANDS);
@@ -109,8 +114,8 @@ static int64_t default_population(const gpuopt_de_options *options, de_algorithm
   return (int64_t)size;
 }
 
-static gpuopt_status settle_sizes(gpuopt_context *ctx, gpuopt_de_options *options, int least,
-                                  de_settings *settings) {
+gpuopt_status gpuopt_de_settle_sizes(gpuopt_context *ctx, gpuopt_de_options *options, de_settings *settings) {
+  const int least = read_algorithm(options->algorithm, &settings->method);
   if (options->max_evaluations == 0 && options->max_generations == 0 && options->max_seconds == 0)
     options->max_evaluations = 10000 * (int64_t)(options->dimension > 2 ? options->dimension : 2);
   const int64_t budget = options->max_evaluations - (options->polish ? options->max_evaluations / 20 : 0);
@@ -139,7 +144,7 @@ static gpuopt_status settle_sizes(gpuopt_context *ctx, gpuopt_de_options *option
   return GPUOPT_OK;
 }
 
-gpuopt_status gpuopt_de_settle_options(gpuopt_context *ctx, gpuopt_de_options *options,
+gpuopt_status gpuopt_de_settle_problem(gpuopt_context *ctx, gpuopt_de_options *options,
                                        de_settings *settings) {
   gpuopt_status status = check_numbers(ctx, options);
   if (status) return status;
@@ -157,13 +162,12 @@ gpuopt_status gpuopt_de_settle_options(gpuopt_context *ctx, gpuopt_de_options *o
     settings->method.coded |= options->variables[j].integer || options->variables[j].logarithmic;
   }
   if (!options->algorithm) options->algorithm = "jso";
-  const int least = read_algorithm(options->algorithm, &settings->method);
-  if (least == 0)
+  if (read_algorithm(options->algorithm, &settings->method) == 0)
     return refuse(ctx,
                   "algorithm is \"%.40s\"; use jso, lshade, jde, or one of rand1, rand2, best1, best2, "
                   "currenttobest1 and randtobest1 followed by bin or exp",
                   options->algorithm);
-  return settle_sizes(ctx, options, least, settings);
+  return GPUOPT_OK;
 }
 
 /* An integer's genes reach half a step beyond its ends, which gives every value an equal share. */

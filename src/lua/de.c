@@ -19,8 +19,10 @@ static void release_optimizer(void *object) {
   free(self);
 }
 
-/* Spread by the golden ratio, so that no two coordinates are at the same share of their range. */
-static void place_samples(de_optimizer *self, const gpuopt_de_variable *variables) {
+/* Spread by the golden ratio, so that no two coordinates are at the same share of their range. False if the
+ * bounds leave no such points. */
+static bool place_samples(de_optimizer *self, const gpuopt_de_variable *variables) {
+  bool placed = true;
   for (int i = 0; i < DE_SAMPLES * self->dimension; i++) {
     const gpuopt_de_variable *variable = &variables[i % self->dimension];
     double lower = variable->integer ? ceil(variable->lower) : variable->lower;
@@ -29,13 +31,21 @@ static void place_samples(de_optimizer *self, const gpuopt_de_variable *variable
     double x = variable->logarithmic ? exp((1 - share) * log(lower) + share * log(upper))
                                      : (1 - share) * lower + share * upper;
     self->samples[i] = fmin(fmax(variable->integer ? round(x) : x, lower), upper);
+    placed &= isfinite(x) && lower <= upper && (!variable->logarithmic || lower > 0);
   }
+  return placed;
+}
+
+static void keep_program(de_optimizer *self, gpuopt_program *program) {
+  if (!program) return;
+  gpuopt_program_release(self->program);
+  self->program = gpuopt_object_retain(program);
 }
 
 static int new_optimizer(script_call *call) {
   call->name = value_string(call, 1, "the operation");
   de_settings settings;
-  const gpuopt_de_options options = de_read_options(call, 2, &settings);
+  gpuopt_de_options options = de_read_options(call, 2, &settings);
   bool split = !options.self && gpuopt_comm_ranks(call->ctx) > 1;
   if (split) call_require_all_ranks(call);
 
@@ -44,15 +54,21 @@ static int new_optimizer(script_call *call) {
   lua_setiuservalue(call->L, -2, 1);
   de_optimizer *self = *place = malloc(sizeof *self + sizeof(double) * DE_SAMPLES * options.dimension);
   if (!self) call_fail(call, GPUOPT_MEMORY, "the host is out of memory");
-  *self = (de_optimizer){.settings = settings, .dimension = options.dimension, .split = split};
+  *self = (de_optimizer){.settings = settings,
+                         .dimension = options.dimension,
+                         .split = split,
+                         .saves = options.checkpoint.path != NULL};
 
   /* Without samples, since the engine has yet to judge the bounds. */
   gpuopt_de_objective objective = de_objective(call, self, 3);
   de_compile(&objective, 0);
-  CALL_ENGINE(call,
-              gpuopt_de_new(call->ctx, &options, objective.function ? &objective : NULL, &self->engine));
+  bool placed = place_samples(self, options.variables);
+  if (de_least(call, self, placed && objective.function && self->saves && options.checkpoint.verify) == 1)
+    de_count_conditions(&objective, &options.checkpoint);
+  callback_check(call,
+                 gpuopt_de_new(call->ctx, &options, objective.function ? &objective : NULL, &self->engine));
   self->compiled = objective.program != NULL;
-  place_samples(self, options.variables);
+  if (gpuopt_de_describe(self->engine).generations > 0) keep_program(self, objective.program);
   return 1;
 }
 
@@ -98,10 +114,7 @@ static int step(script_call *call) {
   de_compile(&objective, DE_SAMPLES);
   double compiling = gpuopt_wall_seconds() - started;
   self->compiled &= objective.program != NULL;
-  if (objective.program) {
-    gpuopt_program_release(self->program);
-    self->program = gpuopt_object_retain(objective.program);
-  }
+  keep_program(self, objective.program);
   callback_check(call, gpuopt_de_step(self->engine, &objective, generations));
   lua_pushnumber(call->L, compiling);
   return 1;
@@ -146,6 +159,17 @@ static int done(script_call *call) {
 static int stop(script_call *call) {
   de_optimizer *self = inspect(call);
   self->stopped |= !gpuopt_de_describe(self->engine).reason;
+  return 0;
+}
+
+static int save(script_call *call) {
+  call_check(call, gpuopt_de_save(engage(call)->engine));
+  return 0;
+}
+
+static int save_if_wanted(script_call *call) {
+  const de_optimizer *self = engage_as_named(call);
+  if (self->saves) call_check(call, gpuopt_de_save(self->engine));
   return 0;
 }
 
@@ -255,19 +279,16 @@ static const binding methods[] = {{"step", ask_driver, 2, STEP},
                                   {"tell", ask_driver, 3, TELL},
                                   {"ask", ask, 1, 0},
                                   {"done", done, 1, 0},
+                                  {"save", save, 1, 0},
                                   {"result", result, 1, 0},
                                   {"population", population, 1, 0},
                                   {0}};
 static const handle_type de_type = {"de", release_optimizer, methods, NULL, NULL};
 
-static const binding internals[] = {{"de_new", new_optimizer, 3, 0},
-                                    {"de_step", step, 3, 0},
-                                    {"de_scores", de_pack_scores, 5, 0},
-                                    {"de_tell", tell, 3, 0},
-                                    {"de_latest", latest, 1, 0},
-                                    {"de_least", least, 3, 0},
-                                    {"de_stop", stop, 1, 0},
-                                    {0}};
+static const binding internals[] = {
+    {"de_new", new_optimizer, 3, 0},   {"de_step", step, 3, 0},     {"de_scores", de_pack_scores, 5, 0},
+    {"de_tell", tell, 3, 0},           {"de_latest", latest, 1, 0}, {"de_least", least, 3, 0},
+    {"de_save", save_if_wanted, 2, 0}, {"de_stop", stop, 1, 0},     {0}};
 static const handle_type *const types[] = {&de_type, NULL};
 
 const subject de_subject = {.internals = internals, .types = types};

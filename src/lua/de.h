@@ -26,6 +26,7 @@ typedef struct de_optimizer {
   bool busy;        /* the engine may be calling the script's functions */
   bool compiled;    /* every generation so far had a program */
   bool stopped;     /* by on_generation */
+  bool saves;       /* has a checkpoint */
   bool warned;      /* of a rejected point */
   double samples[]; /* DE_SAMPLES points within the bounds */
 } de_optimizer;
@@ -38,6 +39,9 @@ gpuopt_de_options de_read_options(script_call *call, int index, de_settings *set
 gpuopt_de_objective de_objective(script_call *call, de_optimizer *self, int driver);
 /* Adds the program, checked at the first `samples`, if every rank can compile one. Collective. */
 void de_compile(gpuopt_de_objective *objective, int samples);
+/* Sets the checkpoint's numbers of constraints and equalities, where the script's functions show them at the
+ * first sample. Collective. */
+void de_count_conditions(const gpuopt_de_objective *objective, gpuopt_de_checkpoint *checkpoint);
 /* The least of the numbers that the optimizer's ranks give. */
 double de_least(script_call *call, const de_optimizer *self, double number);
 

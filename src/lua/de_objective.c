@@ -10,6 +10,7 @@ typedef struct scorer {
   script_call *call;
   de_optimizer *optimizer;
   int function, compilable; /* references; without the second, `function` takes whole batches */
+  int count;                /* likewise */
   int tables;
   const char *what, *where;
 } scorer;
@@ -111,6 +112,7 @@ gpuopt_de_objective de_objective(script_call *call, de_optimizer *self, int driv
     *source = (scorer){.call = call, .optimizer = self};
     source->function = keep_field(call, table, "checked");
     source->compilable = keep_field(call, table, "compilable");
+    source->count = keep_field(call, table, "count");
     lua_getfield(L, table, "tables");
     source->tables = (int)lua_tointeger(L, -1);
     lua_getfield(L, table, "what");
@@ -167,6 +169,32 @@ void de_compile(gpuopt_de_objective *objective, int samples) {
   int agreed = (int)de_least(source->call, source->optimizer, own);
   if (agreed == FAILED) callback_check(source->call, GPUOPT_INVALID);
   if (agreed == IN_LUA) objective->program = NULL;
+}
+
+typedef struct census {
+  const scorer *source;
+  double counts[2];
+} census;
+
+static int count_protected(lua_State *L) {
+  census *work = lua_touserdata(L, 1);
+  const de_optimizer *self = work->source->optimizer;
+  call_push_kept(work->source->call, work->source->count);
+  value_push_numbers(L, self->dimension, self->samples);
+  lua_call(L, 1, 2);
+  for (int i = 0; i < 2; i++) work->counts[i] = lua_isnil(L, i - 2) ? -1 : lua_tonumber(L, i - 2);
+  return 0;
+}
+
+void de_count_conditions(const gpuopt_de_objective *objective, gpuopt_de_checkpoint *checkpoint) {
+  const scorer *source = objective->user;
+  census work = {source, {INFINITY, INFINITY}};
+  const bool first = !source->optimizer->split || gpuopt_comm_rank(source->call->ctx) == 0;
+  const gpuopt_status status =
+      first ? callback_protect(source->call, true, count_protected, &work) : GPUOPT_OK;
+  if (de_least(source->call, source->optimizer, !status) == 0) callback_check(source->call, GPUOPT_INVALID);
+  checkpoint->constraints = (int64_t)de_least(source->call, source->optimizer, work.counts[0]);
+  checkpoint->equalities = (int64_t)de_least(source->call, source->optimizer, work.counts[1]);
 }
 
 /* Numbers with one row for each member, column after column. */

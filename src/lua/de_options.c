@@ -43,6 +43,12 @@ static void read_keys(script_call *call, int index, given_options *given) {
       {OPTION(gpuopt_de_migration, topology, option_choice), .choices = topologies},
       {OPTION(gpuopt_de_migration, strategy, option_choice), .choices = strategies},
       {0}};
+  static const option checkpoint[] = {
+      {OPTION(gpuopt_de_checkpoint, path, option_string), .required = true},
+      {OPTION(gpuopt_de_checkpoint, every, option_int64), .allowed = &range_budget},
+      {OPTION(gpuopt_de_checkpoint, resume, option_boolean)},
+      {OPTION(gpuopt_de_checkpoint, verify, option_boolean)},
+      {0}};
   static const option spec[] = {{OPTION(given_options, objective, option_function)},
                                 {OPTION(given_options, evaluate, option_function)},
                                 {OPTION(given_options, batch_objective, option_function)},
@@ -71,7 +77,7 @@ static void read_keys(script_call *call, int index, given_options *given) {
                                 {ENGINE(exec, option_string)},
                                 {SETTING(compile, option_compile_mode)},
                                 {SETTING(max_steps, option_int64), .allowed = &range_budget},
-                                {OPTION_UNSUPPORTED("checkpoint")},
+                                {ENGINE(checkpoint, option_table), .members = checkpoint},
                                 {0}};
   options_read(call, index, NULL, spec, given);
 }

@@ -42,6 +42,19 @@ function support.outcome(result)
     generations = result.generations}
 end
 
+---All of a result that resuming must keep.
+function support.course(result)
+  local course, stats = support.outcome(result), result.stats
+  course.islands, course.violation, course.history = result.islands, result.violation, {}
+  course.stats = {stats.non_finite, stats.migrants, stats.restarts,
+    stats.cpu_evaluations + stats.gpu_evaluations}
+  for i, entry in ipairs(result.history) do
+    course.history[i] = ("%d %d %d %a %a"):format(
+      entry.generation, entry.population, entry.evaluations, entry.value, entry.violation)
+  end
+  return course
+end
+
 ---A pattern for the line at which a function is defined.
 function support.line_of(fn) return "%.lua:" .. debug.getinfo(fn, "S").linedefined .. ":" end
 

@@ -25,6 +25,11 @@ function Driver.start(operation, given)
     equalities = options.equalities,
   }, Driver)
   local de = internal.de_new(operation, given, driver)
+  local generation = internal.de_latest(de).generation
+  if generation > 0 then
+    internal.log_progress(("%s: resuming '%s' after generation %d"):format(
+      operation, options.checkpoint.path, generation))
+  end
   -- A script may watch on one rank alone, and the others must then keep in step with it.
   if internal.de_least(de, operation, driver.on_generation and 0 or 1) == 0 then
     driver.on_generation = driver.on_generation or function() end
@@ -38,9 +43,11 @@ function Driver:announce(de, operation)
   local succeeded, answer = pcall(self.on_generation, (internal.de_latest(de)))
   local own = not succeeded and FAILED or answer == false and STOP or GO_ON
   local agreed = internal.de_least(de, operation, own)
+  if agreed == GO_ON then return end
+  if agreed == STOP then internal.de_stop(de) end
+  internal.de_save(de, operation)
   if not succeeded then error(answer, 0) end
   if agreed == FAILED then internal.fail("invalid", operation .. ": on_generation failed on another rank") end
-  if agreed == STOP then internal.de_stop(de) end
 end
 
 ---@param de gpuopt.de.Optimizer

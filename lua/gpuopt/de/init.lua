@@ -28,15 +28,18 @@ end
 ---@param options gpuopt.de.Options
 ---@param device string
 ---@param started number
+---@param first gpuopt.de.Entry at that time, which is all zeros unless the run was resumed
 ---@return gpuopt.Progress
-local function start_progress(options, device, started)
+local function start_progress(options, device, started, first)
   local by_generation = options.max_generations and not options.max_evaluations
   local unit, variables = by_generation and "generation" or "evaluation", #options.bounds
   local heading = ("%s: %d variable%s, on %s, counting %ss"):format(
     NAME, variables, variables == 1 and "" or "s", device, unit)
   local total = options.max_evaluations or options.max_generations
-  return Progress.start(heading, {unit = unit, total = total and math.tointeger(total), started = started,
-    max_seconds = options.max_seconds or math.huge})
+  local progress = Progress.start(heading, {unit = unit, total = total and math.tointeger(total),
+    started = started, max_seconds = options.max_seconds or math.huge})
+  progress.last_line = {count = by_generation and first.generation or first.evaluations, time = started}
+  return progress
 end
 
 ---Steps are cut to about a second for the progress lines, but each must pay for compiling the objective.
@@ -56,6 +59,7 @@ end
 function de.minimize(options)
   local started = gpuopt.clock()
   local optimizer <close>, driver = Driver.start(NAME, options)
+  local first = internal.de_latest(optimizer)
   local generations, progress = 1, nil
   while true do
     local before = gpuopt.clock()
@@ -66,7 +70,7 @@ function de.minimize(options)
     generations = math.floor(internal.de_least(optimizer, NAME, wished))
     if now - started >= QUIET_SECONDS then
       local entry, device = internal.de_latest(optimizer)
-      progress = progress or start_progress(options, device, started)
+      progress = progress or start_progress(options, device, started, first)
       progress:update(progress.unit == "generation" and entry.generation or entry.evaluations, figures(entry))
     end
   end

@@ -6,6 +6,7 @@ local internal = require "gpuopt.internal"
 ---@field checked function runs in Lua, and explains a result of the wrong type
 ---@field compilable? function the same without those checks; absent if `checked` takes a batch
 ---@field tables? integer how many copies of x they take
+---@field count fun(x: number[]): integer?, integer? how many constraints and equalities, where that is known
 ---@field what string
 ---@field where string
 
@@ -127,6 +128,35 @@ local function batched(batch_objective, constraints, equalities)
   end
 end
 
+---@param list any
+---@return integer?
+local function length_of(list)
+  return list == nil and 0 or type(list) == "number" and 1 or type(list) == "table" and #list or nil
+end
+
+---A function that fails here shows nothing; the run itself deals with its errors.
+local function counting(options)
+  local evaluate, batch_objective = options.evaluate, options.batch_objective
+  local functions = {options.constraints, options.equalities}
+  return function(x)
+    local counts = {}
+    if evaluate then
+      local succeeded, _, g, h = pcall(evaluate, x)
+      if succeeded then counts = {length_of(g), length_of(h)} end
+    else
+      for i = 1, 2 do
+        if functions[i] then
+          local succeeded, list = pcall(functions[i], table.move(x, 1, #x, 1, {}))
+          counts[i] = succeeded and length_of(list) or nil
+        elseif not batch_objective then
+          counts[i] = 0
+        end
+      end
+    end
+    return counts[1], counts[2]
+  end
+end
+
 ---The options need not have been checked yet.
 ---@param options table
 ---@return gpuopt.de.Scorer?
@@ -134,21 +164,22 @@ return function(options)
   local objective, evaluate, batch_objective = options.objective, options.evaluate, options.batch_objective
   local main = objective or evaluate or batch_objective
   if type(main) ~= "function" then return nil end
-  local where = internal.place_of(main)
+  local where, count = internal.place_of(main), counting(options)
   if main == evaluate then
     return {checked = taken_apart(checking_all(evaluate)), compilable = taken_apart(evaluate), tables = 1,
-      what = "evaluate", where = where}
+      count = count, what = "evaluate", where = where}
   end
   local constraints = checking(check_list, options.constraints, "constraints")
   local equalities = checking(check_list, options.equalities, "equalities")
   if main == batch_objective then
     return {checked = batched(batch_objective, constraints, equalities), what = "batch_objective",
-      where = where}
+      count = count, where = where}
   end
   return {
     checked = joined(checking(check_value, objective, "the objective"), constraints, equalities),
     compilable = joined(objective, options.constraints, options.equalities),
     tables = equalities and 3 or constraints and 2 or 1,
+    count = count,
     what = "the objective",
     where = where,
   }

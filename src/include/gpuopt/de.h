@@ -56,6 +56,16 @@ typedef struct gpuopt_de_migration {
   gpuopt_de_strategy strategy;
 } gpuopt_de_migration;
 
+/* A file from which a run can go on. docs/de.md says what may change in between. */
+typedef struct gpuopt_de_checkpoint {
+  const char *path; /* or NULL for none */
+  int64_t every;    /* generations; 0: as often as takes a small share of the time */
+  bool resume;      /* from the file, if there is one; otherwise it is replaced */
+  bool verify;      /* resuming scores three saved points again, and refuses if their scores have changed */
+  /* How many of each the objective has, or negative if that is not known. Resuming refuses a change. */
+  int64_t constraints, equalities;
+} gpuopt_de_checkpoint;
+
 typedef struct gpuopt_de_options {
   int dimension;
   const gpuopt_de_variable *variables;
@@ -77,15 +87,16 @@ typedef struct gpuopt_de_options {
   bool self;           /* each rank runs an optimizer of its own */
   gpuopt_dtype dtype;  /* f32 rounds the variables to f32, and a GPU evaluates the program in f32 */
   const char *exec;
+  gpuopt_de_checkpoint checkpoint;
 } gpuopt_de_options;
 
 typedef struct gpuopt_de gpuopt_de;
 
 /* F from 0.5 to 1, crossover 0.9, one migrant along a ring every 100 generations (staged), no target, seed 1,
- * f64. */
+ * f64, and no checkpoint, but one that is given a path resumes and verifies. */
 GPUOPT_API gpuopt_de_options gpuopt_de_defaults(void);
-/* Evaluates nothing. `objective`, which may be NULL, only guides the choice of device. Messages count
- * variables from 1. */
+/* `objective`, which may be NULL, guides the choice of device, and is called only to verify a checkpoint.
+ * Messages count variables from 1. */
 GPUOPT_API gpuopt_status gpuopt_de_new(gpuopt_context *ctx, const gpuopt_de_options *options,
                                        const gpuopt_de_objective *objective, gpuopt_de **de);
 GPUOPT_API void gpuopt_de_release(gpuopt_de *de);
@@ -103,6 +114,10 @@ GPUOPT_API gpuopt_status gpuopt_de_step(gpuopt_de *de, const gpuopt_de_objective
 GPUOPT_API gpuopt_status gpuopt_de_ask(gpuopt_de *de, gpuopt_array **trials);
 GPUOPT_API gpuopt_status gpuopt_de_tell(gpuopt_de *de, int64_t count, const gpuopt_de_score *scores);
 
+/* Writes the checkpoint, unless it is up to date. `step` and `tell` do so themselves when one is due, and
+ * when the run is done. */
+GPUOPT_API gpuopt_status gpuopt_de_save(gpuopt_de *de);
+
 /* The members of all islands (members x variables) and their values, as plain f64 arrays on the host. */
 GPUOPT_API gpuopt_status gpuopt_de_population(gpuopt_de *de, gpuopt_array **members, gpuopt_array **values);
 
@@ -110,7 +125,8 @@ GPUOPT_API gpuopt_status gpuopt_de_population(gpuopt_de *de, gpuopt_array **memb
 typedef struct gpuopt_de_entry {
   int64_t generation, population, evaluations;
   double value, violation; /* of the best point so far */
-  double seconds;          /* since the start; spread evenly over generations that ran in one launch */
+  double
+      seconds; /* of running, over all resumptions; spread evenly over generations that ran in one launch */
 } gpuopt_de_entry;
 
 /* The same on every rank, but for the seconds. Its pointers are good until the optimizer's next call. */
