@@ -143,11 +143,13 @@ static void audit_totals(auditor *self) {
     if (ranks[rank].generation > all.generation) all.generation = ranks[rank].generation;
   }
   de->past.island_evaluations = all.evaluations;
+  if (header->max_generations > 0 && header->generations >= header->max_generations)
+    all.left = 0; /* it may have gone to the polish */
   const double budget =
       (double)header->max_evaluations * (header->max_evaluations < 1LL << 53 ? 1 : 1 + 1e-9);
   require(self,
           all.generation == header->generations && header->gpu_evaluations <= all.evaluations &&
-              (all.left == 0 || all.left + (double)all.evaluations <= budget),
+              (all.left == 0 || all.left + (double)(all.evaluations + header->polish_evaluations) <= budget),
           "run");
 }
 

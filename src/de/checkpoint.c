@@ -125,6 +125,15 @@ static void move_state(transfer *self, void *in_flight) {
 
 /* Writing */
 
+/* Collective. The report has yet to hear of a migration after its generation. */
+static int64_t count_bytes_sent(const gpuopt_de *de) {
+  const int64_t own = de->migration ? gpuopt_migration_bytes_sent(de->migration) : 0;
+  const int64_t *counts = gpuopt_comm_records(de->owners, &own, sizeof own);
+  int64_t total = de->past.bytes_sent;
+  for (int rank = 0; rank < de->owners->ranks; rank++) total += counts[rank];
+  return total;
+}
+
 static gpuopt_de_header header_of(const gpuopt_de *de, bool in_flight) {
   const de_settings *settings = &de->islands.job.settings;
   const gpuopt_de_checkpoint *checkpoint = &de->options.checkpoint;
@@ -138,7 +147,7 @@ static gpuopt_de_header header_of(const gpuopt_de *de, bool in_flight) {
                             .equalities = checkpoint->equalities < 0 ? -1 : checkpoint->equalities,
                             .polish_evaluations = de->polish_evaluations,
                             .gpu_evaluations = de->report.gpu_evaluations,
-                            .bytes_sent = de->report.bytes_sent,
+                            .bytes_sent = count_bytes_sent(de),
                             .seconds = de->past.seconds + de->seconds,
                             .points_kept = de->points_kept,
                             .history_count = de->report.history_count,
@@ -253,6 +262,7 @@ gpuopt_status gpuopt_de_read_checkpoint(gpuopt_de *de, gpuopt_de_source *source)
   de->polished = header->polished;
   de->migration_owed = header->migration_owed && de->migration;
   de->points_kept = header->points_kept;
+  de->best_island = INT64_MAX;
   de->report.x = gpuopt_de_kept_point(de, 0);
   memcpy(&de->best, de->witnesses, sizeof de->best);
   gpuopt_de_report_score(&de->report, de->best);

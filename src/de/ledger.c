@@ -9,10 +9,21 @@ typedef struct news {
   int64_t generation, evaluations, host_evaluations, non_finite, restarts, migrants, bytes_sent;
   int64_t statuses[DE_STATUS_COUNT]; /* islands with each */
   de_score best;
+  int64_t best_island;
   double stretch_seconds, seconds;
   int64_t interrupted;
   de_trace trace[];
 } news;
+
+/* Of equal scores the first island's leads, and not the earliest, which would depend on the stretches. */
+static bool leads(const news *heard, de_score score, int64_t island) {
+  return de_better(heard->best, score, DE_TOLERANCE) ||
+         (heard->best_island < island && !de_better(score, heard->best, DE_TOLERANCE));
+}
+
+static bool improves(const gpuopt_de *de, const news *heard) {
+  return de->points_kept == 0 || leads(heard, de->best, de->best_island);
+}
 
 static void join_trace(de_trace *total, de_trace more) {
   if (de_better(more.record, total->record, DE_TOLERANCE)) total->record = more.record;
@@ -61,7 +72,8 @@ static gpuopt_status write_news(gpuopt_de *de, int64_t span, double began, news 
     if (de_better(island->record, islands->states[best].record, DE_TOLERANCE)) best = local;
   }
   mine->best = job->island_count > 0 ? islands->states[best].record : de_worst_score();
-  if (job->island_count > 0 && (de->points_kept == 0 || de_better(mine->best, de->best, DE_TOLERANCE)))
+  mine->best_island = job->island_count > 0 ? job->first_island + best : INT64_MAX;
+  if (job->island_count > 0 && improves(de, mine))
     islands->device->backend->download(islands->device->queue, mine->trace + span,
                                        job->records + (size_t)best * job->settings.method.stride,
                                        de->options.dimension * sizeof(double));
@@ -89,7 +101,8 @@ static void join_news(const gpuopt_de *de, int64_t span, news *total, const news
   total->bytes_sent += more->bytes_sent;
   for (int status = 0; status < DE_STATUS_COUNT; status++) total->statuses[status] += more->statuses[status];
   for (int64_t n = 0; n < span; n++) join_trace(&total->trace[n], more->trace[n]);
-  if (!de_better(more->best, total->best, DE_TOLERANCE)) return;
+  if (!leads(more, total->best, total->best_island)) return;
+  total->best_island = more->best_island;
   total->best = more->best;
   memcpy(total->trace + span, more->trace + span, de->options.dimension * sizeof(double));
 }
@@ -145,8 +158,12 @@ static const char *reason_to_end(const gpuopt_de *de, const news *total) {
 
 static void enter(gpuopt_de *de, int64_t span, const news *total) {
   gpuopt_de_report *report = &de->report;
-  if (de->points_kept == 0 || de_better(total->best, de->best, DE_TOLERANCE))
+  if (improves(de, total)) {
+    if (de->points_kept > 0 && !de_better(total->best, de->best, DE_TOLERANCE))
+      de->points_kept--; /* its equal gives way */
     gpuopt_de_keep_point(de, (const double *)(total->trace + span), total->best);
+    de->best_island = total->best_island;
+  }
   const int64_t made = total->generation - report->generations;
   for (int64_t n = 0; n < made; n++) {
     gpuopt_de_report then;

@@ -59,6 +59,7 @@ struct gpuopt_de {
 
   gpuopt_de_report report;
   de_score best;
+  int64_t best_island;      /* that found it, or INT64_MAX if that is not known */
   int64_t host_evaluations; /* by this rank, outside the kernels */
   int64_t polish_evaluations;
   /* The last few best points, in a ring, and after them the one that a result has confirmed. */

@@ -25,6 +25,20 @@ static const range range_budget = {1, 0x1p62, "an integer from 1 to 2^62"};
 #define SETTING(member, reader)                                                                              \
   .key = #member, .read = (reader), .offset = offsetof(given_options, settings.member)
 
+/* A table, or just the path. */
+static void read_checkpoint(script_call *call, int index, const char *what, const option *self,
+                            void *target) {
+  static const option spec[] = {{OPTION(gpuopt_de_checkpoint, path, option_string), .required = true},
+                                {OPTION(gpuopt_de_checkpoint, every, option_int64), .allowed = &range_budget},
+                                {OPTION(gpuopt_de_checkpoint, resume, option_boolean)},
+                                {OPTION(gpuopt_de_checkpoint, verify, option_boolean)},
+                                {0}};
+  if (lua_type(call->L, index) == LUA_TSTRING)
+    option_string(call, index, what, self, &((gpuopt_de_checkpoint *)target)->path);
+  else
+    options_read(call, index, what, spec, target);
+}
+
 static void read_keys(script_call *call, int index, given_options *given) {
   static const char *const topologies[] = {[GPUOPT_DE_RING] = "ring", [GPUOPT_DE_RANDOM] = "random", NULL};
   static const char *const strategies[] = {[GPUOPT_DE_DIRECT] = "direct",
@@ -42,12 +56,6 @@ static void read_keys(script_call *call, int index, given_options *given) {
       {OPTION(gpuopt_de_migration, size, option_int), .allowed = &migrants},
       {OPTION(gpuopt_de_migration, topology, option_choice), .choices = topologies},
       {OPTION(gpuopt_de_migration, strategy, option_choice), .choices = strategies},
-      {0}};
-  static const option checkpoint[] = {
-      {OPTION(gpuopt_de_checkpoint, path, option_string), .required = true},
-      {OPTION(gpuopt_de_checkpoint, every, option_int64), .allowed = &range_budget},
-      {OPTION(gpuopt_de_checkpoint, resume, option_boolean)},
-      {OPTION(gpuopt_de_checkpoint, verify, option_boolean)},
       {0}};
   static const option spec[] = {{OPTION(given_options, objective, option_function)},
                                 {OPTION(given_options, evaluate, option_function)},
@@ -77,7 +85,7 @@ static void read_keys(script_call *call, int index, given_options *given) {
                                 {ENGINE(exec, option_string)},
                                 {SETTING(compile, option_compile_mode)},
                                 {SETTING(max_steps, option_int64), .allowed = &range_budget},
-                                {ENGINE(checkpoint, option_table), .members = checkpoint},
+                                {ENGINE(checkpoint, read_checkpoint)},
                                 {0}};
   options_read(call, index, NULL, spec, given);
 }

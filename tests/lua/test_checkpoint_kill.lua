@@ -1,6 +1,6 @@
 -- runs: cpu:1 slow
 -- Runs of topopt.minimize that are killed, signalled, or short of room on the disk.
-local t = require "harness"
+local kills, t = require "kill_support", require "harness"
 
 local PRELUDE = ([[
   package.path = %q
@@ -8,13 +8,6 @@ local PRELUDE = ([[
 ]]):format(t.source "tests/lua/?.lua")
 
 local function run(source, ranks) return t.script(PRELUDE .. source, {ranks = ranks, flags = "--quiet"}) end
-
-local function temporary_files()
-  local listing <close> = assert(io.popen "ls -A")
-  local names = {}
-  for name in listing:lines() do names[#names + 1] = name:match "^%.gpuopt.*" end
-  return names
-end
 
 local ITERATIONS = 12
 local TO_THE_END = ([[
@@ -26,43 +19,8 @@ local function unbroken(ranks)
   return run(("print(support.line(support.minimize {max_iterations = %d}))"):format(ITERATIONS), ranks).out
 end
 
--- A shell kills one rank after a delay, and then perhaps only once a write is under way. A run that ends
--- first waits for it, so the shell never meets a process number that has passed to another.
-local DOOMED = [[
-  if gpuopt.rank == %d then os.execute [=[(sleep %.4f; %s kill -KILL $PPID) >/dev/null 2>&1 &]=] end
-  %s
-  io.stdout:flush()
-  io.open("ended", "w"):close()
-  while true do os.execute "sleep 0.01" end
-]]
-local AWAIT_WRITE = 'until set -- .gpuopt-for-*; [ -s "$1" ] || [ -e ended ]; do :; done;'
-
 local function survives_kills(ranks, wanted)
-  local expected = unbroken(ranks)
-  local kills, in_writes, ends, last_left = 0, 0, 0, nil
-  local longest = 0.02 -- of the delays, in seconds; it adapts until a run is killed about four times
-  for attempt = 1, 20 * wanted do
-    os.remove "ended"
-    local wait = attempt % 4 == 0 and AWAIT_WRITE or ""
-    local victim, delay = math.random(ranks or 1) - 1, longest * math.random()
-    local result = run(DOOMED:format(victim, delay, wait, TO_THE_END), ranks)
-    assert(result.code ~= 0 and not result.err:find "gpuopt:", result.err)
-    local left = temporary_files()
-    assert(#left <= 1, "temporary files pile up")
-    if io.open "ended" then
-      t.equal(result.out:sub(1, #expected), expected)
-      ends, longest = ends + 1, longest / 1.5
-      os.remove "run.h5"
-    else
-      kills, longest = kills + 1, longest * 1.1
-      if left[1] and left[1] ~= last_left then in_writes = in_writes + 1 end
-    end
-    last_left = left[1]
-    if kills >= wanted and in_writes >= wanted / 10 then break end
-  end
-  t.equal({run(TO_THE_END, ranks).out, temporary_files()}, {expected, {}})
-  print(("%d kills, %d during a write; %d runs ended as the unbroken one"):format(kills, in_writes, ends + 1))
-  assert(kills >= wanted and in_writes >= wanted / 10)
+  kills.survived(run, TO_THE_END, unbroken(ranks), ranks, wanted)
 end
 
 t.case("a run that is killed at random ends as an unbroken one", function() survives_kills(nil, 50) end)
@@ -103,5 +61,5 @@ t.case("a full disk is an io error that leaves the last checkpoint", function()
     print(why.kind, #gpuopt.io.load("run.h5")["history/value"], why.message)
   ]]
   t.match(result.out, "^io\t2\t.*cannot write 'run.h5'.*make room")
-  t.equal({temporary_files(), run(TO_THE_END).out}, {{}, expected})
+  t.equal({kills.temporary_files(), run(TO_THE_END).out}, {{}, expected})
 end)

@@ -61,6 +61,16 @@ t.case("restarts, f32 and sizes that were left to the engine survive", function(
   t.equal(course(relay(options, 211)), course(unbroken))
 end)
 
+t.case("islands that tie on a plateau give one best point, however the run is cut", function()
+  for seed = 1, 6 do
+    local options = with(plain, {objective = function(x) return math.floor(bowl(x) / 4) end, seed = seed,
+      max_generations = 24, migration = {size = 0}})
+    local stepped <close> = gpuopt.de.new(options)
+    while not stepped:done() do stepped:step() end
+    t.equal(course(relay(options, 12)), course(stepped:result()))
+  end
+end)
+
 t.case("the ranks may share the run in another way", function()
   local options = with(hard, {compile = false, migration = {every = 4, strategy = "overlapped"}})
   t.equal(course(relay(options, 6, function(leg) return {parallel = leg % 2 == 0 and "members" or nil} end)),
@@ -203,6 +213,14 @@ t.case("with more generations, a classic strategy makes the longer run", functio
   t.equal({result.reason, result.generations}, {"max_generations", 20})
 end)
 
+t.case("a polish after the last generation counts when the run goes on", function()
+  local options = with(plain, {max_generations = 5, polish = true})
+  local first = minimize(with(options, {checkpoint = ANEW, max_evaluations = 3000}))
+  assert(first.evaluations > first.history[5].evaluations)
+  local second = resume(options, {max_generations = 1000, max_evaluations = 3000})
+  assert(second.evaluations <= 3000 and second.value <= first.value)
+end)
+
 t.case("a raised budget is spent, and never exceeded", function()
   for _, algorithm in ipairs {"jso", "lshade", "jde", "rand2bin"} do
     local calls = 0
@@ -215,7 +233,7 @@ t.case("a raised budget is spent, and never exceeded", function()
     for _, budget in ipairs {7, 100, 101, 1000, 12000} do -- the first ends within the first generation
       result = minimize(with(options, {max_evaluations = budget}))
       options.checkpoint = with(RESUME, {verify = false})
-      t.equal(gpuopt.allreduce(calls, "sum"), result.evaluations)
+      t.equal(gpuopt.comm:allreduce(calls, "sum"), result.evaluations)
       assert(result.evaluations <= budget and result.evaluations >= 0.95 * budget)
       t.equal(result.value, bowl(result.x))
     end

@@ -45,7 +45,7 @@ t.case("options of the wrong form are refused", function()
     refuses(pattern, with(options, {comm = "self"})) -- the order of pairs differs between ranks
   end
   t.fails("invalid", "constraints is given with evaluate", minimize, {evaluate = bowl, constraints = bowl})
-  refuses("checkpoint.*{path = ", {checkpoint = "run.h5"})
+  refuses("checkpoint.*{path = ", {checkpoint = true})
   refuses("checkpoint.path is missing", {checkpoint = {every = 3}})
   refuses("checkpoint.path is empty", {checkpoint = {path = ""}})
   refuses("checkpoint.every", {checkpoint = {path = "run.h5", every = 0}})

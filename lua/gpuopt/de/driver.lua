@@ -27,8 +27,8 @@ function Driver.start(operation, given)
   local de = internal.de_new(operation, given, driver)
   local generation = internal.de_latest(de).generation
   if generation > 0 then
-    internal.log_progress(("%s: resuming '%s' after generation %d"):format(
-      operation, options.checkpoint.path, generation))
+    local path = type(options.checkpoint) == "table" and options.checkpoint.path or options.checkpoint
+    internal.log_progress(("%s: resuming '%s' after generation %d"):format(operation, path, generation))
   end
   -- A script may watch on one rank alone, and the others must then keep in step with it.
   if internal.de_least(de, operation, driver.on_generation and 0 or 1) == 0 then

@@ -38,7 +38,7 @@ local function start_progress(options, device, started, first)
   local total = options.max_evaluations or options.max_generations
   local progress = Progress.start(heading, {unit = unit, total = total and math.tointeger(total),
     started = started, max_seconds = options.max_seconds or math.huge})
-  progress.last_line = {count = by_generation and first.generation or first.evaluations, time = started}
+  progress:resume(by_generation and first.generation or first.evaluations)
   return progress
 end
 
