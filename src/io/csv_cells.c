@@ -17,9 +17,29 @@ void gpuopt_csv_skip_line(gpuopt_csv_cursor *cursor) {
   pass_line_end(cursor, cursor->next + strcspn(cursor->next, "\r\n"));
 }
 
-static bool is_comment(const char *line) {
+/* Whether a line that starts with ## goes on as a row does. Where blanks separate, any word makes it prose.
+ */
+static bool has_values_after_hashes(gpuopt_csv_cursor cursor) {
+  const char *after = cursor.next + strspn(cursor.next, "#");
+  cursor.row_ended = false;
+  const gpuopt_csv_cell first = gpuopt_csv_next_cell(&cursor);
+  if (*after == ' ' && first.end > after) return false;
+  bool values = cursor.one_column && gpuopt_csv_is_hashes(first);
+  while (!cursor.row_ended) {
+    const gpuopt_csv_cell cell = gpuopt_csv_next_cell(&cursor);
+    const gpuopt_csv_kind kind =
+        gpuopt_csv_is_hashes(cell) ? GPUOPT_CSV_ABSENT : gpuopt_csv_kind_of(cell, NULL);
+    if (kind == GPUOPT_CSV_TEXT && cursor.separator == ' ') return false;
+    values = values || kind == GPUOPT_CSV_NUMBER || kind == GPUOPT_CSV_ABSENT;
+  }
+  return values;
+}
+
+static bool is_comment(const gpuopt_csv_cursor *cursor) {
+  const char *line = cursor->next;
   if (line[0] == '`') return strncmp(line, "```", 3) == 0; /* round a table pasted from Markdown */
-  return line[0] == '#' && (line[1] == ' ' || line[1] == '#' || is_line_end(line[1]));
+  if (line[0] != '#') return false;
+  return line[1] == '#' ? !has_values_after_hashes(*cursor) : line[1] == ' ' || is_line_end(line[1]);
 }
 
 static bool is_blank_row(const char *line, char separator) {
@@ -33,7 +53,7 @@ static bool is_blank_row(const char *line, char separator) {
 }
 
 bool gpuopt_csv_next_row(gpuopt_csv_cursor *cursor) {
-  while (*cursor->next && (is_comment(cursor->next) || is_blank_row(cursor->next, cursor->separator)))
+  while (*cursor->next && (is_comment(cursor) || is_blank_row(cursor->next, cursor->separator)))
     gpuopt_csv_skip_line(cursor);
   cursor->row_ended = !*cursor->next;
   return !cursor->row_ended;
@@ -107,11 +127,12 @@ bool gpuopt_csv_is_among(gpuopt_csv_cell cell, const char *const *words) {
   return false;
 }
 
-bool gpuopt_csv_is_summary(gpuopt_csv_cell cell) {
-  static const char *const words[] = {"total",   "totals", "grand total", "sum", "mean",
-                                      "average", "summe",  "gesamt",      NULL};
-  if (cell.end > cell.start && cell.end[-1] == ':') cell.end--;
-  return gpuopt_csv_is_among(cell, words);
+bool gpuopt_csv_is_whole(gpuopt_csv_cell cell) {
+  return cell.start < cell.end && cell.start + strspn(cell.start, "0123456789") == cell.end;
+}
+
+bool gpuopt_csv_is_hashes(gpuopt_csv_cell cell) {
+  return cell.end - cell.start > 1 && cell.start + strspn(cell.start, "#") == cell.end;
 }
 
 bool gpuopt_csv_number(gpuopt_csv_cell cell, char decimal, double *value) {
@@ -142,6 +163,10 @@ gpuopt_csv_excerpt gpuopt_csv_excerpt_of(gpuopt_csv_cell cell) {
   return excerpt;
 }
 
+gpuopt_csv_excerpt gpuopt_csv_excerpt_of_line(const char *line) {
+  return gpuopt_csv_excerpt_of((gpuopt_csv_cell){line, line + strcspn(line, "\r\n"), false});
+}
+
 /* Names and labels */
 
 /* A spreadsheet that expects another separator starts a cell after each of these, quoted or not. */
@@ -160,10 +185,14 @@ static bool needs_apostrophe(const char *text, bool is_start, bool is_name) {
          (is_name && (kind != GPUOPT_CSV_TEXT || strncasecmp(bare, "sep=", 4) == 0));
 }
 
-char *gpuopt_csv_encode(const char *text, bool is_name, char *cell) {
-  const gpuopt_csv_cell whole = gpuopt_csv_cell_of(text);
-  const bool quoted = strpbrk(text, ",;|\"#`= \t\r\n\x1A") || strncmp(text, "\uFEFF", 3) == 0 ||
-                      strstr(text, "\u00A0") || gpuopt_csv_is_summary(whole);
+bool gpuopt_csv_needs_quotes(gpuopt_csv_cell cell) {
+  for (const char *next = cell.start; next < cell.end; next++)
+    if (strchr(",;|\"#`= \t\r\n\x1A", *next) || strncmp(next, "\u00A0", 2) == 0) return true;
+  return strncmp(cell.start, "\uFEFF", 3) == 0;
+}
+
+char *gpuopt_csv_encode(const char *text, bool is_name, bool quoted, char *cell) {
+  quoted = quoted || gpuopt_csv_needs_quotes(gpuopt_csv_cell_of(text));
   if (quoted) *cell++ = '"';
   if (needs_apostrophe(text, true, is_name)) *cell++ = '\'';
   for (; *text; text++) {

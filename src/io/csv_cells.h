@@ -11,10 +11,11 @@
 /* A place in text that ends with a zero. Lines end in LF, CR LF or CR. */
 typedef struct gpuopt_csv_cursor {
   const char *next;
-  int64_t line;   /* from 1 */
-  char separator; /* ' ' stands for any run of spaces and tabs */
-  bool row_ended; /* the last cell taken was its row's last */
-  bool unclosed;  /* a quote was left open, so nothing after it can be trusted */
+  int64_t line;    /* from 1 */
+  char separator;  /* ' ' stands for any run of spaces and tabs */
+  bool one_column; /* so a line of hashes is a cell, not a rule */
+  bool row_ended;  /* the last cell taken was its row's last */
+  bool unclosed;   /* a quote was left open, so nothing after it can be trusted */
 } gpuopt_csv_cursor;
 
 /* Without its quotes or the blanks around it. Quotes inside a quoted cell are still doubled. */
@@ -26,6 +27,8 @@ typedef struct gpuopt_csv_cell {
 static inline gpuopt_csv_cell gpuopt_csv_cell_of(const char *text) {
   return (gpuopt_csv_cell){text, text + strlen(text), false};
 }
+
+static inline bool gpuopt_csv_is_digit(char c) { return c >= '0' && c <= '9'; }
 
 void gpuopt_csv_skip_line(gpuopt_csv_cursor *cursor);
 /* Moves past comments ("# ...") and rows of empty cells to the start of a row. False at the end of the text.
@@ -45,8 +48,10 @@ typedef enum gpuopt_csv_kind {
 gpuopt_csv_kind gpuopt_csv_kind_of(gpuopt_csv_cell cell, const char *const *absent);
 /* Whether the cell, blanks aside, is one of the words, in any case. */
 bool gpuopt_csv_is_among(gpuopt_csv_cell cell, const char *const *words);
-/* Whether the cell is a label such as "Total". */
-bool gpuopt_csv_is_summary(gpuopt_csv_cell cell);
+/* Digits and nothing else. */
+bool gpuopt_csv_is_whole(gpuopt_csv_cell cell);
+/* The #### that a spreadsheet shows in a column too narrow for the value. */
+bool gpuopt_csv_is_hashes(gpuopt_csv_cell cell);
 /* Reads a number that may have blanks around it. */
 bool gpuopt_csv_number(gpuopt_csv_cell cell, char decimal, double *value);
 
@@ -56,11 +61,14 @@ typedef struct gpuopt_csv_excerpt {
 } gpuopt_csv_excerpt;
 
 gpuopt_csv_excerpt gpuopt_csv_excerpt_of(gpuopt_csv_cell cell);
+gpuopt_csv_excerpt gpuopt_csv_excerpt_of_line(const char *line);
 
+/* Whether the text has a character that could be taken for part of the file's layout. */
+bool gpuopt_csv_needs_quotes(gpuopt_csv_cell cell);
 /* Writes a column's name or a row's label as a cell, in at most 3 x its length + 3 bytes, and gives the end.
  * An apostrophe goes before whatever a spreadsheet could run, and before text that would pass for a value or
- * a gap. */
-char *gpuopt_csv_encode(const char *text, bool is_name, char *cell);
+ * a gap. It is quoted if it needs to be, or if `quoted`. */
+char *gpuopt_csv_encode(const char *text, bool is_name, bool quoted, char *cell);
 /* The reverse, in at most the cell's length + 1 bytes. Gives the address after the terminator. */
 char *gpuopt_csv_decode(gpuopt_csv_cell cell, bool is_name, char *text);
 

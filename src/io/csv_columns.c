@@ -1,5 +1,6 @@
 /* Decides which columns hold the values, and which the row labels. */
 #include "core/memory.h"
+#include "io/csv_labels.h"
 #include "io/csv_table.h"
 
 #include <stdio.h>
@@ -14,25 +15,27 @@ typedef struct profile {
   bool fractions;  /* any of those is more than digits */
 } profile;
 
-static bool is_digit(char c) { return c >= '0' && c <= '9'; }
 static bool is_letter(char c) { return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z'); }
 
-/* Text such as "12 kg", "<0.5" or "EUR 1.50", which must not vanish among the labels; but not "row 12". */
+/* Text such as "12 kg", "<0.5" or "EUR 1.50", which must not vanish among the labels; but not "row 12" or
+ * "#12". */
 static bool is_quantity(gpuopt_csv_cell cell) {
   gpuopt_csv_cell core = cell;
-  while (core.start < core.end && !is_digit(*core.start)) core.start++;
-  while (core.start < core.end && !is_digit(core.end[-1])) core.end--;
+  while (core.start < core.end && !gpuopt_csv_is_digit(*core.start)) core.start++;
+  while (core.start < core.end && !gpuopt_csv_is_digit(core.end[-1])) core.end--;
   if (gpuopt_csv_kind_of(core, NULL) != GPUOPT_CSV_NUMBER) return false;
   const size_t length = (size_t)(core.end - core.start);
-  return !is_letter(*cell.start) || memchr(core.start, '.', length) || memchr(core.start, ',', length);
+  return !(is_letter(*cell.start) || *cell.start == '#') || memchr(core.start, '.', length) ||
+         memchr(core.start, ',', length);
+}
+
+static int64_t sample_rows(const gpuopt_csv_table *table) {
+  return table->options.rows < GPUOPT_CSV_SAMPLE ? table->options.rows : GPUOPT_CSV_SAMPLE;
 }
 
 static void take_profiles(const gpuopt_csv_table *table, profile *profiles) {
   gpuopt_csv_cursor cursor = table->body;
-  const int64_t rows = table->options.rows > 0 && table->options.rows < GPUOPT_CSV_SAMPLE
-                           ? table->options.rows
-                           : GPUOPT_CSV_SAMPLE;
-  for (int row = 0; row < rows && gpuopt_csv_next_row(&cursor); row++) {
+  for (int row = 0; row < sample_rows(table) && gpuopt_csv_next_row(&cursor); row++) {
     for (int64_t column = 0; !cursor.row_ended; column++) {
       const gpuopt_csv_cell cell = gpuopt_csv_next_cell(&cursor);
       if (column >= table->width || cursor.unclosed || profiles[column].fractions) continue;
@@ -41,10 +44,10 @@ static void take_profiles(const gpuopt_csv_table *table, profile *profiles) {
       seen->filled = seen->filled || kind != GPUOPT_CSV_EMPTY;
       if (kind == GPUOPT_CSV_NUMBER || (kind == GPUOPT_CSV_TEXT && is_quantity(cell))) {
         seen->quantities = true;
-        seen->fractions = cell.start + strspn(cell.start, "0123456789") != cell.end;
+        seen->fractions = !gpuopt_csv_is_whole(cell);
       } else if (kind == GPUOPT_CSV_TEXT) {
         seen->labels = true;
-        seen->words = seen->words || !is_digit(*cell.start);
+        seen->words = seen->words || !gpuopt_csv_is_digit(*cell.start);
       }
     }
   }
@@ -58,7 +61,8 @@ static gpuopt_status read_names(gpuopt_csv_table *table) {
   char *text = (char *)(table->names + width);
   gpuopt_csv_cursor cursor = table->header;
   for (size_t column = 0; column < width; column++) {
-    const gpuopt_csv_cell cell = gpuopt_csv_next_cell(&cursor);
+    const gpuopt_csv_cell cell =
+        column == 0 && table->short_header ? gpuopt_csv_cell_of("") : gpuopt_csv_next_cell(&cursor);
     table->names[column] = text;
     table->roles[column] = cell.start == cell.end ? GPUOPT_CSV_SPACER : GPUOPT_CSV_IGNORED;
     text = gpuopt_csv_decode(cell, true, text);
@@ -86,7 +90,7 @@ static gpuopt_status find_column(const gpuopt_csv_table *table, gpuopt_csv_colum
   *column = wanted.name ? -1 : wanted.position;
   if (!wanted.name && (wanted.position < 0 || wanted.position >= table->width))
     return gpuopt_fail(table->ctx, GPUOPT_INVALID,
-                       "read_csv: '%s' has no column %.0f; choose from its %" PRId64, table->path,
+                       "read_csv: '%s' has no column %.0f; its last is column %" PRId64, table->path,
                        (double)wanted.position + 1, table->width);
   for (int64_t i = 0; wanted.name && table->names && i < table->width; i++) {
     if (strcmp(table->names[i], wanted.name) != 0) continue;
@@ -103,11 +107,54 @@ static gpuopt_status find_column(const gpuopt_csv_table *table, gpuopt_csv_colum
 /* Whether the header says that the first column labels the rows: pandas and R leave it unnamed, and dates may
  * be written as 20240131. */
 static bool is_headed_as_index(const gpuopt_csv_table *table, int64_t column, const profile *seen) {
-  static const char *const dates[] = {"date", "datum", NULL};
   if (!table->names) return false;
   const char *name = table->names[column];
   return table->roles[column] == GPUOPT_CSV_SPACER ||
-         (!seen->fractions && seen->quantities && gpuopt_csv_is_among(gpuopt_csv_cell_of(name), dates));
+         (!seen->fractions && seen->quantities && gpuopt_csv_heads_dates(gpuopt_csv_cell_of(name)));
+}
+
+/* 202401 or 20240131. */
+static bool is_packed_date(gpuopt_csv_cell cell) {
+  const ptrdiff_t digits = cell.end - cell.start;
+  if (!gpuopt_csv_is_whole(cell) || (digits != 6 && digits != 8)) return false;
+  const char *text = cell.start;
+  return strncmp(text, "18", 2) >= 0 && strncmp(text, "21", 2) <= 0 && strncmp(text + 4, "01", 2) >= 0 &&
+         strncmp(text + 4, "12", 2) <= 0 && (digits == 6 || strncmp(text + 6, "31", 2) <= 0);
+}
+
+/* A number, or text such as "1.5D+03", "3/4" or "USD 12" that is no date and may be meant as one. */
+static bool may_be_value(gpuopt_csv_cell cell) {
+  if (!gpuopt_csv_has_digit(cell) || gpuopt_csv_is_date(cell) || is_packed_date(cell)) return false;
+  const bool currency = strspn(cell.start, "ABCDEFGHIJKLMNOPQRSTUVWXYZ") == 3 && cell.start[3] == ' ';
+  const bool word = is_letter(*cell.start) || *cell.start == '#';
+  return currency || !word;
+}
+
+/* An index that was not asked for must not take values away unnoticed. Numbers are labels beyond doubt when
+ * they count the rows, as pandas' do, or have quotes that the values lack, as R's do. */
+static void announce_index(const gpuopt_csv_table *table) {
+  gpuopt_csv_cursor cursor = table->body;
+  double first = 0;
+  for (int row = 0; row < sample_rows(table) && gpuopt_csv_next_row(&cursor); row++) {
+    const int64_t line = cursor.line;
+    gpuopt_csv_cell label = gpuopt_csv_cell_of("");
+    bool bare_values = false;
+    for (int64_t column = 0; !cursor.row_ended; column++) {
+      const gpuopt_csv_cell cell = gpuopt_csv_next_cell(&cursor);
+      if (column == table->index) label = cell;
+      bare_values = bare_values || !cell.quoted;
+    }
+    double value = -1;
+    const bool whole = gpuopt_csv_is_whole(label) && gpuopt_csv_number(label, '.', &value);
+    if (row == 0 && value == 1) first = 1;
+    if ((whole && value == first + row) || (label.quoted && bare_values) || !may_be_value(label)) continue;
+    gpuopt_csv_warn(table, line,
+                    "column %" PRId64
+                    " is read as row labels, though '%s' may be a value; give index = %" PRId64
+                    " if that is right, or else index = false",
+                    table->index + 1, gpuopt_csv_excerpt_of(label).text, table->index + 1);
+    return;
+  }
 }
 
 /* The first column if it holds labels, or else the first one of dates. */
@@ -125,6 +172,7 @@ static void guess_index(gpuopt_csv_table *table, const profile *profiles) {
     }
     is_first = false;
   }
+  if (table->index >= 0 && table->options.column_count == 0) announce_index(table);
 }
 
 static void choose_the_rest(gpuopt_csv_table *table, const profile *profiles) {

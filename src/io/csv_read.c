@@ -1,7 +1,8 @@
 /* Reads the rows of a CSV table. Every rank parses the same text, so all come to the same end. */
 #include "core/array_internal.h"
 #include "core/memory.h"
-#include "io/csv_table.h"
+#include "io/csv_labels.h"
+#include "io/csv_strays.h"
 #include "io/text.h"
 
 #include <math.h>
@@ -22,6 +23,7 @@ typedef struct reader {
   char decimal;
   int64_t decimal_line; /* where the file showed its mark, or 0 */
   int64_t rows;
+  gpuopt_csv_trend trend;
   double *row;           /* one value for each column of the file */
   buffer values, labels; /* row by row */
 } reader;
@@ -95,6 +97,11 @@ static gpuopt_status refuse_value(const reader *self, int64_t line, int64_t colu
     return gpuopt_csv_fail(table, line,
                            "the value in %s is missing ('%s'); give missing = \"nan\" or missing = \"drop\"",
                            where.text, shown.text);
+  if (gpuopt_csv_is_hashes(cell)) return gpuopt_csv_fail_on_hashes(table, line, where.text);
+  if (self->rows > 0 && gpuopt_csv_is_summary(cell))
+    return gpuopt_csv_fail(table, line,
+                           "the row '%s' looks like a summary; stop above it with rows = %" PRId64,
+                           shown.text, self->rows);
   if (kind == GPUOPT_CSV_NUMBER && self->decimal_line)
     return gpuopt_csv_fail(table, line,
                            "'%s' in %s does not have the decimal mark '%c' of line %" PRId64
@@ -125,20 +132,15 @@ static gpuopt_status read_value(reader *self, int64_t line, int64_t column, gpuo
   return GPUOPT_OK;
 }
 
-/* A label must not hide a value, nor a row of totals pass for data. `after` is the end of its row. */
-static gpuopt_status check_label(const reader *self, int64_t line, gpuopt_csv_cell label,
-                                 gpuopt_csv_cursor after) {
+/* A label must not hide a value, nor have been lost. */
+static gpuopt_status check_label(const reader *self, int64_t line, gpuopt_csv_cell label) {
   const gpuopt_csv_table *table = &self->table;
   if (table->index_guessed && gpuopt_csv_kind_of(label, table->options.na) == GPUOPT_CSV_NUMBER)
     return gpuopt_csv_fail(table, line,
                            "%s has the number '%s' below text; name it as `index`, or list the text in `na`",
                            describe_column(table, table->index).text, gpuopt_csv_excerpt_of(label).text);
-  if (self->rows > 0 && table->options.rows == INT64_MAX && !label.quoted && !gpuopt_csv_next_row(&after) &&
-      gpuopt_csv_is_summary(label))
-    return gpuopt_csv_fail(table, line,
-                           "the row '%s' looks like a summary; leave it out with rows = %" PRId64
-                           ", or keep it with one more",
-                           gpuopt_csv_excerpt_of(label).text, self->rows);
+  if (!label.quoted && gpuopt_csv_is_hashes(label) && !gpuopt_csv_is_among(label, table->options.na))
+    return gpuopt_csv_fail_on_hashes(table, line, describe_column(table, table->index).text);
   return GPUOPT_OK;
 }
 
@@ -166,6 +168,10 @@ static gpuopt_status check_length(const reader *self, gpuopt_csv_cursor cursor) 
     if (!empty) filled = cells;
   }
   if (cursor.unclosed) return gpuopt_csv_fail_on_quote(table, line);
+  if (cells < table->width && self->rows == 0)
+    return gpuopt_csv_fail(
+        table, line, "the row has %" PRId64 " of the table's %" PRId64 " cells; complete it, or %s", cells,
+        table->width, table->header.next ? "if it belongs to the header, give `subheaders`" : "give `skip`");
   if (cells < table->width)
     return gpuopt_csv_fail(table, line,
                            "the row has %" PRId64 " of the table's %" PRId64
@@ -202,7 +208,7 @@ static gpuopt_status read_row(reader *self, gpuopt_csv_cursor *cursor, bool *kep
     const gpuopt_status length = check_length(self, start);
     return length == GPUOPT_OK ? status : length;
   }
-  if (table->index >= 0) status = check_label(self, start.line, label, *cursor);
+  if (table->index >= 0) status = check_label(self, start.line, label);
   *kept = complete || table->options.missing == GPUOPT_CSV_MISSING_NAN;
   return status == GPUOPT_OK && *kept ? keep_row(self, label) : status;
 }
@@ -213,8 +219,7 @@ static bool only_notes_follow(const gpuopt_csv_table *table, gpuopt_csv_cursor c
   for (int notes = 0; gpuopt_csv_next_row(&cursor); notes++) {
     const gpuopt_csv_cell note = gpuopt_csv_next_cell(&cursor);
     if (notes == MAX_NOTES || gpuopt_csv_kind_of(note, table->options.na) != GPUOPT_CSV_TEXT ||
-        (*note.start >= '0' && *note.start <= '9') ||
-        !memchr(note.start, ' ', (size_t)(note.end - note.start)))
+        gpuopt_csv_is_digit(*note.start) || !memchr(note.start, ' ', (size_t)(note.end - note.start)))
       return false;
     while (!cursor.row_ended)
       if (gpuopt_csv_kind_of(gpuopt_csv_next_cell(&cursor), NULL) != GPUOPT_CSV_EMPTY) return false;
@@ -225,11 +230,15 @@ static bool only_notes_follow(const gpuopt_csv_table *table, gpuopt_csv_cursor c
 static gpuopt_status read_rows(reader *self, int64_t *kept_rows) {
   const gpuopt_csv_table *table = &self->table;
   gpuopt_csv_cursor cursor = table->body;
-  for (int64_t line = cursor.line; self->rows < table->options.rows && gpuopt_csv_next_row(&cursor);
-       line = cursor.line) {
-    if (cursor.line > line && self->rows > 0 && only_notes_follow(table, cursor)) break;
+  bool announced = !table->header.next && gpuopt_csv_announce_comment(table, table->top, cursor.line);
+  while (self->rows < table->options.rows) {
+    const gpuopt_csv_cursor above = cursor;
+    const bool found = gpuopt_csv_next_row(&cursor), set_apart = cursor.line > above.line;
+    if (set_apart && !announced) announced = gpuopt_csv_announce_comment(table, above, cursor.line);
+    if (!found || (set_apart && self->rows > 0 && only_notes_follow(table, cursor))) break;
     bool kept = false;
-    const gpuopt_status status = read_row(self, &cursor, &kept);
+    gpuopt_status status = gpuopt_csv_check_row(table, &self->trend, cursor);
+    if (status == GPUOPT_OK) status = read_row(self, &cursor, &kept);
     if (status != GPUOPT_OK) return status;
     self->rows++, *kept_rows += kept;
   }

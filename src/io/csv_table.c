@@ -1,6 +1,8 @@
 /* Finds the separator, and the header among the titles. What could be read two ways is refused. */
 #include "io/csv_table.h"
 
+#include "io/csv_labels.h"
+
 #include <math.h>
 #include <string.h>
 #include <strings.h>
@@ -134,10 +136,6 @@ typedef struct contrast {
   double first_number;
 } contrast;
 
-static bool is_whole(gpuopt_csv_cell cell) {
-  return cell.start + strspn(cell.start, "0123456789") == cell.end;
-}
-
 static contrast compare_rows(const gpuopt_csv_table *table, const row *top, const row *below) {
   contrast result = {.counts = true, .first_number = NAN};
   gpuopt_csv_cursor upper = top->start, lower = below->start;
@@ -154,10 +152,11 @@ static contrast compare_rows(const gpuopt_csv_table *table, const row *top, cons
     }
     if (kind != GPUOPT_CSV_NUMBER) continue;
     double value = NAN;
-    result.counts = result.counts && is_whole(cell) && gpuopt_csv_number(cell, '.', &value);
+    result.counts = result.counts && gpuopt_csv_is_whole(cell) && gpuopt_csv_number(cell, '.', &value);
     if (numbers == 0) result.first_number = value;
     result.counts = result.counts && value == result.first_number + (double)numbers;
-    result.fractions_below = result.fractions_below || (kind_under == GPUOPT_CSV_NUMBER && !is_whole(under));
+    result.fractions_below =
+        result.fractions_below || (kind_under == GPUOPT_CSV_NUMBER && !gpuopt_csv_is_whole(under));
     numbers++;
   }
   return result;
@@ -195,47 +194,102 @@ static void find_commented_header(gpuopt_csv_table *table, gpuopt_csv_cursor cur
     table->header = comment.start;
 }
 
-static gpuopt_csv_excerpt excerpt_of_line(const row *self) {
-  const char *start = self->start.next;
-  return gpuopt_csv_excerpt_of((gpuopt_csv_cell){start, start + strcspn(start, "\r\n"), false});
+/* A header without a cell for the row labels, as R's write.table leaves it */
+
+typedef enum likelihood { UNLIKELY, LIKELY, CERTAIN } likelihood;
+
+/* R quotes names and labels but not values. Without quotes, the header may as well have lost another name. */
+static likelihood judge_short_header(const gpuopt_csv_table *table, const sample *first, int position) {
+  if (position < 0 || position + 1 >= first->count) return UNLIKELY;
+  const row *top = &first->rows[position], *below = top + 1;
+  if (top->filled != top->cells || below->cells != top->cells + 1 || usual_width(first) != below->cells ||
+      count_values(below) == 0 || has_gap_after(first, position))
+    return UNLIKELY;
+  gpuopt_csv_cursor names = top->start;
+  bool quoted = top->quoted == top->cells && below->quoted < below->cells, words = true, counts = true;
+  for (const row *next = below; next < first->rows + first->count; next++) {
+    gpuopt_csv_cursor cursor = next->start;
+    const gpuopt_csv_cell label = gpuopt_csv_next_cell(&cursor);
+    double value;
+    quoted = quoted && label.quoted && label.start < label.end;
+    words = words && gpuopt_csv_kind_of(label, table->options.na) == GPUOPT_CSV_TEXT;
+    counts = counts && gpuopt_csv_is_whole(label) && gpuopt_csv_number(label, '.', &value) &&
+             value == (double)(next - top);
+  }
+  if (quoted) return CERTAIN;
+  if (top->kinds[GPUOPT_CSV_TEXT] < top->cells || gpuopt_csv_heads_dates(gpuopt_csv_next_cell(&names)) ||
+      judge_row(table, first, position + 1) != GPUOPT_CSV_HEADER_NO)
+    return UNLIKELY;
+  const gpuopt_csv_column *index = table->options.index;
+  const bool asked = index && !index->name && index->position == 0;
+  if (asked && table->options.header == GPUOPT_CSV_HEADER_YES) return CERTAIN;
+  /* One word is more often a title, and a comma after a count may be a decimal mark. */
+  return top->cells > 1 && (words || (counts && top->start.separator != ',')) ? LIKELY : UNLIKELY;
 }
+
+static bool find_short_header(gpuopt_csv_table *table, const sample *first, int position) {
+  const likelihood seen = judge_short_header(table, first, position);
+  if (seen == LIKELY)
+    gpuopt_csv_warn(
+        table, first->rows[position].start.line,
+        "'%s' is one cell short, so it is read as naming all but a first column of row labels; give "
+        "header = true and index = 1 if that is so, or else complete the header or `skip` it",
+        gpuopt_csv_excerpt_of_line(first->rows[position].start.next).text);
+  table->short_header = seen != UNLIKELY;
+  return table->short_header;
+}
+
+/* The rows */
 
 /* Lines above a header are titles. Above a row of numbers they may as well be a header that does not fit. */
 static gpuopt_status refuse_lines_above(const gpuopt_csv_table *table, const row *top) {
   const row *above = top - 1;
   return gpuopt_csv_fail(
       table, above->start.line,
-      "'%s' fills %" PRId64 " cells, but line %" PRId64 " fills %" PRId64
-      "; if it is a title, give skip = %" PRId64 "%s",
-      excerpt_of_line(above).text, above->filled, top->start.line, top->filled, top->start.line - 1,
-      top->start.separator == ',' ? ", or if the commas are decimal marks, decimal = \",\"" : "");
+      "'%s' fills %" PRId64 " cell%s, but line %" PRId64 " fills %" PRId64
+      "; if it is a title, give skip = %" PRId64 "%s%s",
+      gpuopt_csv_excerpt_of_line(above->start.next).text, above->filled, above->filled == 1 ? "" : "s",
+      top->start.line, top->filled, top->start.line - 1,
+      above->filled + 1 == top->filled ? "; if it names all but the row labels, header = true and index = 1"
+                                       : "",
+      top->start.separator == ',' ? "; if the commas are decimal marks, decimal = \",\"" : "");
 }
 
-static gpuopt_status find_rows(gpuopt_csv_table *table, gpuopt_csv_cursor start, const sample *first) {
+static gpuopt_status take_header(gpuopt_csv_table *table, const row *top) {
+  table->header = table->body = top->start;
+  table->width = take_row(table, &table->body).filled + table->short_header;
+  for (int64_t i = 0; i < table->options.subheaders && gpuopt_csv_next_row(&table->body); i++)
+    take_row(table, &table->body);
+  for (gpuopt_csv_cursor names = top->start; !names.row_ended;) {
+    const gpuopt_csv_cell name = gpuopt_csv_next_cell(&names);
+    if (!name.quoted && gpuopt_csv_is_hashes(name) && name.end - name.start > 2) /* ## may head a count */
+      return gpuopt_csv_fail_on_hashes(table, top->start.line, "a cell");
+  }
+  return GPUOPT_OK;
+}
+
+static gpuopt_status find_rows(gpuopt_csv_table *table, const sample *first) {
   gpuopt_csv_header header = table->options.subheaders > 0 ? GPUOPT_CSV_HEADER_YES : table->options.header;
   const int position = table->options.skip > 0 || header == GPUOPT_CSV_HEADER_NO ? 0 : skip_titles(first);
   const row *top = &first->rows[position];
+  const int above = position > 0 ? position - 1 : 0;
+  if (header != GPUOPT_CSV_HEADER_NO && find_short_header(table, first, above))
+    return take_header(table, &first->rows[above]);
   if (header == GPUOPT_CSV_HEADER_AUTO) header = judge_row(table, first, position);
   if (header == GPUOPT_CSV_HEADER_AUTO)
     return gpuopt_csv_fail(table, top->start.line,
                            "'%s' may be names or values; give header = true or header = false",
-                           excerpt_of_line(top).text);
+                           gpuopt_csv_excerpt_of_line(top->start.next).text);
   const bool forced_on_numbers =
       table->options.header == GPUOPT_CSV_HEADER_YES && top->kinds[GPUOPT_CSV_NUMBER] > 0;
   if (position > 0 && (header == GPUOPT_CSV_HEADER_NO || forced_on_numbers))
     return refuse_lines_above(table, top);
+  if (header == GPUOPT_CSV_HEADER_YES) return take_header(table, top);
   table->body = top->start;
-  if (header == GPUOPT_CSV_HEADER_YES) {
-    table->header = top->start;
-    table->width = take_row(table, &table->body).filled;
-    for (int64_t i = 0; i < table->options.subheaders && gpuopt_csv_next_row(&table->body); i++)
-      take_row(table, &table->body);
-    return GPUOPT_OK;
-  }
   for (int i = 0; i < first->count; i++)
     if (first->rows[i].filled > table->width) table->width = first->rows[i].filled;
   if (table->width > top->cells) table->width = top->cells;
-  if (table->options.header == GPUOPT_CSV_HEADER_AUTO) find_commented_header(table, start);
+  if (table->options.header == GPUOPT_CSV_HEADER_AUTO) find_commented_header(table, table->top);
   return GPUOPT_OK;
 }
 
@@ -247,11 +301,13 @@ gpuopt_status gpuopt_csv_find_table(gpuopt_csv_table *table, const char *text) {
   cursor.separator = (char)(table->options.separator ? table->options.separator : declared);
   if (!cursor.separator) cursor.separator = find_separator(table, cursor, &first);
   take_sample(table, cursor, &first);
-  const gpuopt_status status = first.count > 0 ? find_rows(table, cursor, &first) : GPUOPT_OK;
+  table->top = cursor;
+  const gpuopt_status status = first.count > 0 ? find_rows(table, &first) : GPUOPT_OK;
   if (status != GPUOPT_OK) return status;
   if (table->width == 0)
     return gpuopt_fail(table->ctx, GPUOPT_INVALID, "read_csv: '%s' is empty%s; check the path", table->path,
                        table->options.skip > 0 ? " below the lines that `skip` leaves out" : "");
+  table->body.one_column = table->width == 1;
   int64_t last_sound_line = 0;
   for (int i = 0; i < first.count && !first.rows[i].start.unclosed; i++)
     last_sound_line = first.rows[i].start.line;

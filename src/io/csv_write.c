@@ -1,7 +1,7 @@
 /* Writes a vector or a matrix as CSV. */
 #include "core/array.h"
 #include "core/memory.h"
-#include "io/csv_cells.h"
+#include "io/csv_labels.h"
 #include "io/file.h"
 #include "io/number.h"
 
@@ -37,19 +37,29 @@ static void end_cell(writer *self, char *end, bool is_last) {
 /* Row labels need a header, whose first cell says that they are not values. */
 static void write_header(writer *self) {
   if (self->labels)
-    end_cell(self, *self->index_name ? gpuopt_csv_encode(self->index_name, true, self->next) : self->next,
+    end_cell(self,
+             *self->index_name ? gpuopt_csv_encode(self->index_name, true, false, self->next) : self->next,
              false);
   for (int64_t j = 0; j < self->columns && (self->names || self->labels); j++) {
     char made_up[GPUOPT_NUMBER_SIZE];
     snprintf(made_up, sizeof made_up, "x%" PRId64, j + 1);
-    end_cell(self, gpuopt_csv_encode(self->names ? self->names[j] : made_up, true, self->next),
+    end_cell(self, gpuopt_csv_encode(self->names ? self->names[j] : made_up, true, false, self->next),
              j + 1 == self->columns);
   }
 }
 
+/* Quotes tell the reader that a label which could pass for a value or a summary is neither. */
+static char *write_label(const writer *self, int64_t row) {
+  const gpuopt_csv_cell label = gpuopt_csv_cell_of(self->labels[row]);
+  const bool quoted =
+      gpuopt_csv_kind_of(label, NULL) == GPUOPT_CSV_NUMBER || gpuopt_csv_is_summary(label) ||
+      (!gpuopt_csv_has_digit(label) && gpuopt_csv_is_serial(gpuopt_csv_cell_of(self->labels[0])));
+  return gpuopt_csv_encode(label.start, false, quoted, self->next);
+}
+
 static void write_block(writer *self, int64_t first, int64_t count) {
   for (int64_t i = 0; i < count; i++) {
-    if (self->labels) end_cell(self, gpuopt_csv_encode(self->labels[first + i], false, self->next), false);
+    if (self->labels) end_cell(self, write_label(self, first + i), false);
     for (int64_t j = 0; j < self->columns; j++)
       end_cell(self, self->next + gpuopt_number_format(self->block[i + count * j], self->next),
                j + 1 == self->columns);

@@ -124,7 +124,7 @@ t.case("what could be read two ways needs an option", function()
   t.equal(read("a;b\n1.234;5\n", {decimal = ","}), {{1234, 5}})
   t.equal(read("a;b\n1.234;5\n", {decimal = "."}), {{1.234, 5}})
   refuses("line 2: '1,234' may be", 'a,b\n"1,234",5\n')
-  refuses("line 1: 'x' fills 1 .*skip = 1.*decimal", "x\n1,5\n2,5\n")
+  refuses("line 1: 'x' fills 1 cell, .*skip = 1.*decimal", "x\n1,5\n2,5\n")
   t.equal(read("x\n1,5\n2,5\n", {decimal = ","}), {{1.5}, {2.5}})
   t.equal(read("x\n1,5\n2,5\n", {skip = 1}), {{1, 5}, {2, 5}})
   for _, header in ipairs {"0,1", "2023,2024", "a,7", '"3","7"'} do
@@ -133,12 +133,90 @@ t.case("what could be read two ways needs an option", function()
   end
   refuses("may be names or values", "date,1,5\n2024-01-31,3,4\n")
   t.equal(read("0,1\n0.5,2\n", {header = false}), {{0, 1}, {0.5, 2}})
-  refuses("line 4: the row 'Total' .*rows = 2", "day,a\nMon,1\nTue,2\nTotal,3\n")
-  t.equal(read("day,a\nMon,1\nTue,2\nTotal,3\n", {rows = 2}), {{1}, {2}})
+end)
+
+t.case("rows that start with a hash", function()
+  local data = read "## made by hand\n####\nid,a\n#12,1\n## part 2\n##13,2\n########\n# note\n#14,3\n"
+  t.equal({data:totable(), data.index}, {{{1}, {2}, {3}}, {"#12", "##13", "#14"}})
+  t.equal(read "## step 1\n1 2\n### step 2 ###\n3 4\n", {{1, 2}, {3, 4}})
+  for _, text in ipairs {"a,b\n1,2\n####,3\n", "a,b\n1,2\n3,####\n", "a,b\n1,2\n####,####\n", "a\n1\n####\n2\n",
+    "a b\n1 2\n#### 3\n", "date;a\n31.01.2024;1\n######## ;2\n02.02.2024;3\n", "date,a\n\n########,1\n"} do
+    refuses("line 3: column %d .* shows ####.*widen", text)
+  end
+  refuses("line 1: a cell shows ####", "####,####\n1,2\n")
+  t.equal(read("a,b\n1,2\n####,3\n", {na = {"####"}, missing = "drop"}), {{1, 2}})
+  refuses("line 3: '#2024%-02%-01' may start a row or a comment", "date,a\n2024-01-31,1\n#2024-02-01,2\n")
+end)
+
+t.case("summaries are not data", function()
+  local dated, named = "day,a\n2024-01-31,1\n2024-02-01,2\n", "who,a\nAnn,1\nEve,2\n"
+  for _, rest in ipairs {"Total,3", "Mean,1.5\nStd. dev.:,0.7\nMin,1\nMax,2", ",3", "\n,1.5\n,0.7", "Grand Total,3",
+    "Average,1.5\n\nSource: the exchange", "Total 2024,3", "Median,"} do
+    for _, top in ipairs {dated, named} do
+      refuses("line [45]: the row .* looks like a summary.*rows = 2,", top .. rest)
+      t.equal(read(top .. rest, {rows = 2}), {{1}, {2}})
+    end
+  end
+  refuses("line 4: the row 'Volatilité' looks like", dated .. "Volatilité,0.7\n")
+  refuses("line 4: the row 'Mean' .* among the data", dated .. "Mean,1.5\n2024-03-01,4\n")
+  refuses("line 4: the row 'Total'", '"","a"\n"x",1\n"y",2\n"Total",3\n')
+  refuses("line 4: the row 'Total'", named .. "Total,3\n")
+  refuses("line 4: the row 'Mean'.*rows = 2", "id,a\n7,1\n8,2\nMean,1.5\n")
+  refuses("line 4: the row 'Mean'", "id,a\n7,1\n8,2\nMean,1.5\n", {columns = {"a"}})
+  t.equal(read(dated .. "Total,3\n", {rows = 3}), {{1}, {2}, {3}})
+  for _, text in ipairs {"who,a\nAnn,1\nMax,2\nEve,3\n", "of,a\nmean,1\nstd,2\nmax,3\n", "group,a\nx,1\n,2\n,3\ny,4\n,5\n"} do
+    t.equal(read(text).shape[1], t.count(text, "\n") - 1, text)
+  end
+end)
+
+t.case("R's header is one cell short", function()
+  for text, index in sorted {
+    ['"a" "b"\n"1" 1.5 2\n"2" 3 4\n'] = {"1", "2"},
+    ['"a";"b"\n"x y";1,5;2\n"z";3;4\n'] = {"x y", "z"},
+    ['Title\n"a","b"\n"7",1.5,2\n"3",3,4\n'] = {"7", "3"},
+    ["a\tb\nx\t1.5\t2\ny\t3\t4\n"] = {"x", "y"},
+    ["a b\n1 1.5 2\n2 3 4\n"] = {"1", "2"},
+  } do
+    local data = read(text)
+    t.equal({data:totable(), data.names, data.index}, {{{1.5, 2}, {3, 4}}, {"a", "b"}, index}, text)
+  end
+  t.equal(read('"x"\n"1" 5\n"2" 6\n', {columns = {"x"}}), {{5}, {6}})
+  t.equal(read('Title\n"a" "b"\n"1" 5 6\n', {skip = 1}), {{5, 6}})
+  refuses("line 1: 'a,b' fills 2 cells.*header = true and index = 1", "a,b\n7,1,2\n9,3,4\n")
+  t.equal(read("a,b\n7,1,2\n9,3,4\n", {header = true, index = 1}), {{1, 2}, {3, 4}})
+  refuses("line 1: 'date,a' fills 2 cells", "date,a\n2024-01-31,1,2\n2024-02-01,3,4\n")
+end)
+
+t.case("a guess that leaves something out is announced", function()
+  if gpuopt.ranks > 1 then return end
+  local cases = {
+    {",a\n0.5,1\n0.7,2\n", "line 2: column 1 is read as row labels, though '0.5'"},
+    {",a\n0,1\n5,2\n", "line 3: column 1 .* '5'"},
+    {"datum,a\n310,1\n295,2\n", "line 2: column 1 .* '310'"},
+    {"x,a\n1.5D+03,1\n2.5D+03,2\n", "line 2: column 1 .* '1.5D%+03'"},
+    {"x,a\nUSD 12,1\nUSD 13,2\n", "line 2: column 1 .* 'USD 12'"},
+    {"a,x\n1,3/4\n2,1/2\n", "line 2: column 2 .* '3/4'"},
+    {"id,a\nx,1\n# 12,2\n", "line 3: '# 12,2' .* comments"},
+    {"####\n3\n", "line 1: '####' .* comments"},
+    {"# 1,2\n3,4\n", "line 1: '# 1,2' .* comments"},
+    {"a\tb\nx\t1\t2\n", "line 1: 'a b' is one cell short"},
+    {",a\n0,1\n1,2\n"},
+    {'"a" "b"\n"7" 1 2\n"3" 3 4\n'},
+    {"Date,a\n20240131,1\n# checked, twice\n20240201,2\n"},
+    {"t,a\n2024-01-31T09:30:00Z,1\n1/2/24,2\n9:30,3\n2024Q1,4\n31-Jan-24,5\n2024-02,6\n"},
+  }
+  for i, case in ipairs(cases) do t.write_file(i .. ".csv", case[1]) end
+  local run = t.script(([[for i = 1, %d do require "gpuopt".io.read_csv(i .. ".csv") end]]):format(#cases))
+  t.equal(run.code, 0, run.err)
+  for i, case in ipairs(cases) do
+    local warning = run.err:match("warning[^\n]*'" .. i .. "%.csv', ([^\n]*)")
+    if case[2] then t.match(warning or "", case[2]) else t.equal(warning, nil, case[1]) end
+  end
 end)
 
 t.case("faults name their line", function()
   refuses("line 4: the row has 1 of the table's 2 cells", "a,b\r\n1,2\r\n\r\n3\r\n", {missing = "nan"})
+  refuses("line 2: the row has 1 of the table's 2 cells; [^=]*$", "a,b\n1\n2,3\n4,5\n")
   refuses("line 3: the row has 3 cells", "a,b\n1,2\n3,4,5\n6,7\n")
   refuses("line 3: '2.5' .* mark ',' of line 2", "a;b\n1,5;2\n2.5;3\n")
   refuses("line 3: a quote is opened", 'a,b\nx,1\n"y,2\nz,3\n')
@@ -171,6 +249,10 @@ t.case("what is written", function()
 end)
 
 t.case("any names and labels read back", function()
+  for _, index in ipairs {{"2024-01-31", "later"}, {"1", "x"}, {"x", "Max"}, {"x", ""}, {"x", "####"}} do
+    write_csv("table.csv", gpuopt.array({{1}, {2}}, {index = index}))
+    t.equal(read_csv("table.csv").index, index)
+  end
   local texts = {"", " ", "'", "=1+1", "'=1", "''+1", " -1", "\t@x", "\r=1", "＝1", "2024", "0", "NA", "'NA",
     "a,b", 'a"b', '"', "a\r\nb", "a;=b", "a;'=b", "# a", "#", "sep=;", "Total", "date",
     "\u{FEFF}a", "\x1A", "\u{A0}\t-", "'s", "1,5"}
