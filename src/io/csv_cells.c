@@ -24,7 +24,8 @@ static bool has_values_after_hashes(gpuopt_csv_cursor cursor) {
   cursor.row_ended = false;
   const gpuopt_csv_cell first = gpuopt_csv_next_cell(&cursor);
   if (*after == ' ' && first.end > after) return false;
-  bool values = cursor.one_column && gpuopt_csv_is_hashes(first);
+  bool values =
+      gpuopt_csv_is_hashes(first) && (cursor.row_ended ? cursor.one_column : cursor.separator != ' ');
   while (!cursor.row_ended) {
     const gpuopt_csv_cell cell = gpuopt_csv_next_cell(&cursor);
     const gpuopt_csv_kind kind =

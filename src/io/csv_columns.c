@@ -15,7 +15,11 @@ typedef struct profile {
   bool fractions;  /* any of those is more than digits */
 } profile;
 
-static bool is_letter(char c) { return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z'); }
+/* Or the first of two bytes of one, in UTF-8. */
+static bool is_letter(char c) {
+  return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') ||
+         ((unsigned char)c >= 0xC3 && (unsigned char)c <= 0xDF);
+}
 
 /* Text such as "12 kg", "<0.5" or "EUR 1.50", which must not vanish among the labels; but not "row 12" or
  * "#12". */
@@ -38,6 +42,9 @@ static void take_profiles(const gpuopt_csv_table *table, profile *profiles) {
   for (int row = 0; row < sample_rows(table) && gpuopt_csv_next_row(&cursor); row++) {
     for (int64_t column = 0; !cursor.row_ended; column++) {
       const gpuopt_csv_cell cell = gpuopt_csv_next_cell(&cursor);
+      if (column == 0 && row > 0 && table->options.rows == INT64_MAX && !cell.quoted &&
+          gpuopt_csv_is_summary(cell) && profiles[0].labels)
+        return;
       if (column >= table->width || cursor.unclosed || profiles[column].fractions) continue;
       profile *seen = &profiles[column];
       const gpuopt_csv_kind kind = gpuopt_csv_kind_of(cell, table->options.na);
@@ -124,9 +131,11 @@ static bool is_packed_date(gpuopt_csv_cell cell) {
 
 /* A number, or text such as "1.5D+03", "3/4" or "USD 12" that is no date and may be meant as one. */
 static bool may_be_value(gpuopt_csv_cell cell) {
+  if (strncmp(cell.start, "\uFF10", 3) >= 0 && strncmp(cell.start, "\uFF19", 3) <= 0)
+    return true; /* full width */
   if (!gpuopt_csv_has_digit(cell) || gpuopt_csv_is_date(cell) || is_packed_date(cell)) return false;
   const bool currency = strspn(cell.start, "ABCDEFGHIJKLMNOPQRSTUVWXYZ") == 3 && cell.start[3] == ' ';
-  const bool word = is_letter(*cell.start) || *cell.start == '#';
+  const bool word = is_letter(*cell.start) || *cell.start == '#' || *cell.start == '\'';
   return currency || !word;
 }
 
@@ -144,6 +153,8 @@ static void announce_index(const gpuopt_csv_table *table) {
       if (column == table->index) label = cell;
       bare_values = bare_values || !cell.quoted;
     }
+    if (cursor.unclosed || (row > 0 && table->options.rows == INT64_MAX && gpuopt_csv_is_summary(label)))
+      return;
     double value = -1;
     const bool whole = gpuopt_csv_is_whole(label) && gpuopt_csv_number(label, '.', &value);
     if (row == 0 && value == 1) first = 1;
@@ -186,6 +197,10 @@ static void choose_the_rest(gpuopt_csv_table *table, const profile *profiles) {
       table->roles[column] = unnamed && !profiles[column].filled ? GPUOPT_CSV_SPACER : GPUOPT_CSV_VALUES;
     if (table->roles[column] == GPUOPT_CSV_VALUES) table->chosen[table->count++] = column;
   }
+  if (table->index > 0 && table->names && !*table->names[0] && table->roles[0] == GPUOPT_CSV_VALUES)
+    gpuopt_csv_warn(
+        table, table->header.line, "%s",
+        "column 1 has no name and is read as values; if it numbers the rows, leave it out with `columns`");
 }
 
 static gpuopt_status assign_roles(gpuopt_csv_table *table, profile *profiles) {

@@ -17,12 +17,13 @@ bool gpuopt_csv_is_date(gpuopt_csv_cell cell) {
     while (next < cell.end && gpuopt_csv_is_digit(*next)) next++;
     const ptrdiff_t digits = next - group;
     if (digits == 0) {
-      if (is_month(next, cell.end)) return gpuopt_csv_has_digit(cell);
+      if (*next >= 'A' && is_month(next, cell.end)) return gpuopt_csv_has_digit(cell);
       if (!strchr("-/.: QMWT", *next) || (groups == 0 && *next != 'Q')) return false;
       next++;
       continue;
     }
     if (digits == 3 || digits > 4) return digits == 8 && groups == 0 && next < cell.end && *next != '.';
+    if (digits == 4 && strncmp(next, "\u5E74", 3) == 0) return true; /* "year" in Chinese and Japanese */
     year = year || (digits == 4 && (*group == '1' || *group == '2'));
     groups++;
     if (groups == 3) return year || (digits == 2 && !memchr(cell.start, ' ', (size_t)(next - cell.start)));
@@ -55,21 +56,20 @@ static bool starts_or_ends_with(gpuopt_csv_cell cell, const char *const *words) 
   gpuopt_csv_cell first = without_stop(cell), last = first;
   for (first.end = first.start; first.end < last.end && *first.end != ' ';) first.end++;
   for (last.start = last.end; last.start > first.start && last.start[-1] != ' ';) last.start--;
-  return gpuopt_csv_is_among(first, words) || (last.start > first.start && gpuopt_csv_is_among(last, words));
-}
-
-bool gpuopt_csv_is_total(gpuopt_csv_cell cell) {
-  static const char *const words[] = {"total", "totals", "subtotal",      "sum",
-                                      "summe", "gesamt", "zwischensumme", NULL};
-  return starts_or_ends_with(cell, words);
+  return gpuopt_csv_is_among(without_stop(first), words) ||
+         (last.start > first.start && gpuopt_csv_is_among(last, words));
 }
 
 bool gpuopt_csv_is_summary(gpuopt_csv_cell cell) {
-  static const char *const words[] = {"mean",     "average",    "avg",          "median", "std",
-                                      "stdev",    "stddev",     "st.dev",       "dev",    "deviation",
-                                      "variance", "minimum",    "maximum",      "count",  "skewness",
-                                      "kurtosis", "mittelwert", "durchschnitt", NULL};
-  static const char *const alone[] = {"min", "max", "sd", "s.d", "var", "all", "overall", NULL};
-  return gpuopt_csv_is_total(cell) || starts_or_ends_with(cell, words) ||
-         gpuopt_csv_is_among(without_stop(cell), alone);
+  static const char *const words[] = {
+      "total",    "totals",  "subtotal", "sum",      "summe",    "gesamt",     "zwischensumme", "mean",
+      "average",  "avg",     "median",   "std",      "stdev",    "stddev",     "st.dev",        "deviation",
+      "variance", "minimum", "maximum",  "skewness", "kurtosis", "mittelwert", "durchschnitt",  NULL};
+  return starts_or_ends_with(cell, words);
+}
+
+bool gpuopt_csv_may_be_summary(gpuopt_csv_cell cell) {
+  static const char *const words[] = {"min", "max",   "sd",  "s.d",     "st. dev",
+                                      "var", "count", "all", "overall", NULL};
+  return gpuopt_csv_is_summary(cell) || gpuopt_csv_is_among(without_stop(cell), words);
 }

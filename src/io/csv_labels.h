@@ -8,12 +8,12 @@
 bool gpuopt_csv_is_date(gpuopt_csv_cell cell);
 /* A column's name such as "Date". */
 bool gpuopt_csv_heads_dates(gpuopt_csv_cell name);
-/* A date, or digits alone: a label of a series, in which one without digits is out of place. */
+/* A date, or digits alone: a label of a series, in which a word is out of place. */
 bool gpuopt_csv_is_serial(gpuopt_csv_cell cell);
 bool gpuopt_csv_has_digit(gpuopt_csv_cell cell);
-/* "Total", "Grand total", "Total 2024" and the like. */
-bool gpuopt_csv_is_total(gpuopt_csv_cell cell);
-/* A total, or a statistic such as "Mean" or "Max", which may also be an ordinary name. */
+/* "Total", "Grand total", "Mean 2024" and the like. */
 bool gpuopt_csv_is_summary(gpuopt_csv_cell cell);
+/* Those, and words such as "Max" that are also ordinary names. */
+bool gpuopt_csv_may_be_summary(gpuopt_csv_cell cell);
 
 #endif

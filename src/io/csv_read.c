@@ -94,11 +94,12 @@ static gpuopt_status refuse_value(const reader *self, int64_t line, int64_t colu
   const column_text where = describe_column(table, column);
   const gpuopt_csv_excerpt shown = gpuopt_csv_excerpt_of(cell);
   if (kind == GPUOPT_CSV_EMPTY || kind == GPUOPT_CSV_ABSENT)
-    return gpuopt_csv_fail(table, line,
-                           "the value in %s is missing ('%s'); give missing = \"nan\" or missing = \"drop\"",
-                           where.text, shown.text);
+    return gpuopt_csv_fail(
+        table, line, "the value in %s is missing ('%s'); give missing = \"nan\" or missing = \"drop\"%s",
+        where.text, shown.text,
+        self->rows > 0 ? "" : ", or leave out an empty column with `columns`, or units with `subheaders`");
   if (gpuopt_csv_is_hashes(cell)) return gpuopt_csv_fail_on_hashes(table, line, where.text);
-  if (self->rows > 0 && gpuopt_csv_is_summary(cell))
+  if (self->rows > 0 && gpuopt_csv_may_be_summary(cell))
     return gpuopt_csv_fail(table, line,
                            "the row '%s' looks like a summary; stop above it with rows = %" PRId64,
                            shown.text, self->rows);
@@ -242,6 +243,10 @@ static gpuopt_status read_rows(reader *self, int64_t *kept_rows) {
     if (status != GPUOPT_OK) return status;
     self->rows++, *kept_rows += kept;
   }
+  if (self->rows > 0 && *kept_rows == 0)
+    return gpuopt_csv_fail(table, table->body.line, "%s",
+                           "every row from here on has a missing value, so none is left; leave out empty "
+                           "columns with `columns`");
   return GPUOPT_OK;
 }
 

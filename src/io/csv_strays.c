@@ -9,6 +9,8 @@ static gpuopt_csv_cell take_label(const gpuopt_csv_trend *trend, gpuopt_csv_curs
   return gpuopt_csv_next_cell(row);
 }
 
+static bool is_blank(gpuopt_csv_cell cell) { return cell.start + strspn(cell.start, " ") >= cell.end; }
+
 static bool is_quoted_needlessly(gpuopt_csv_cell cell) {
   return cell.quoted && !gpuopt_csv_needs_quotes(cell);
 }
@@ -16,17 +18,20 @@ static bool is_quoted_needlessly(gpuopt_csv_cell cell) {
 /* Without an index, a first column that is left out still tells the rows apart. */
 static void start_trend(const gpuopt_csv_table *table, gpuopt_csv_trend *trend, gpuopt_csv_cursor row) {
   trend->column = table->index >= 0 ? table->index : table->roles[0] == GPUOPT_CSV_IGNORED ? 0 : -1;
+  const int64_t line = row.line;
   const gpuopt_csv_cell label = take_label(trend, &row);
   trend->serial = trend->filled = trend->statistics = true;
   trend->quotes_are_habit = !table->header.next && is_quoted_needlessly(label);
   for (gpuopt_csv_cursor names = table->header; names.next && !names.row_ended;)
     trend->quotes_are_habit |= is_quoted_needlessly(gpuopt_csv_next_cell(&names));
+  if (gpuopt_csv_is_summary(label) && (!label.quoted || trend->quotes_are_habit)) trend->summary_line = line;
 }
 
 static bool stands_out(const gpuopt_csv_trend *trend, gpuopt_csv_cell label) {
-  if (label.start == label.end) return trend->filled;
+  if (is_blank(label)) return trend->filled;
   if (label.quoted && !trend->quotes_are_habit) return false;
-  return gpuopt_csv_is_summary(label) || (trend->serial && !gpuopt_csv_has_digit(label));
+  return gpuopt_csv_may_be_summary(label) ||
+         (trend->serial && !gpuopt_csv_is_digit(*label.start) && !gpuopt_csv_is_date(label));
 }
 
 /* Whether only such rows, and notes of one cell, are left. */
@@ -45,19 +50,14 @@ static bool ends_table(const gpuopt_csv_trend *trend, gpuopt_csv_cursor cursor) 
 static gpuopt_status check_summary(const gpuopt_csv_table *table, const gpuopt_csv_trend *trend,
                                    gpuopt_csv_cursor row, gpuopt_csv_cell label) {
   if (!stands_out(trend, label)) return GPUOPT_OK;
-  const gpuopt_csv_excerpt shown = gpuopt_csv_excerpt_of(label);
-  if (ends_table(trend, row))
-    return gpuopt_csv_fail(table, row.line,
-                           "the row %s%s%s looks like a summary; leave it out with rows = %" PRId64
-                           ", or keep it with a larger `rows`",
-                           *shown.text ? "'" : "without a label", shown.text, *shown.text ? "'" : "",
-                           trend->rows);
-  if (gpuopt_csv_is_total(label) || (trend->serial && gpuopt_csv_is_summary(label)))
-    return gpuopt_csv_fail(
-        table, row.line,
-        "the row '%s' looks like a summary among the data; delete it, or keep it by giving `rows`",
-        shown.text);
-  return GPUOPT_OK;
+  const bool anywhere = gpuopt_csv_is_summary(label) || (trend->serial && gpuopt_csv_may_be_summary(label));
+  if (!anywhere && !ends_table(trend, row)) return GPUOPT_OK;
+  const bool named = !is_blank(label);
+  return gpuopt_csv_fail(table, row.line,
+                         "the row %s%s%s looks like a summary; delete it, stop above it with rows = %" PRId64
+                         ", or keep it with a larger `rows`",
+                         named ? "'" : "", named ? gpuopt_csv_excerpt_of(label).text : "without a label",
+                         named ? "'" : "", trend->rows);
 }
 
 gpuopt_status gpuopt_csv_check_row(const gpuopt_csv_table *table, gpuopt_csv_trend *trend,
@@ -72,19 +72,23 @@ gpuopt_status gpuopt_csv_check_row(const gpuopt_csv_table *table, gpuopt_csv_tre
       return gpuopt_csv_fail(table, row.line,
                              "'%s' may start a row or a comment; remove the '#', or put a space after it",
                              gpuopt_csv_excerpt_of(label).text);
+    if (trend->summary_line && trend->statistics && table->options.rows == INT64_MAX &&
+        gpuopt_csv_is_serial(label))
+      return gpuopt_csv_fail(
+          table, trend->summary_line, "%s",
+          "the row looks like a summary above the data; delete it, or keep it by giving `rows`");
     const bool serial = trend->serial && gpuopt_csv_is_serial(label);
     if (!serial && trend->rows > 0 && !trend->statistics && table->options.rows == INT64_MAX)
       status = check_summary(table, trend, row, label);
     /* A date that is missing does not end the series. */
     trend->serial = serial || (trend->serial && trend->rows > 0 && !gpuopt_csv_has_digit(label));
-    trend->statistics = trend->statistics && gpuopt_csv_is_summary(label);
-    trend->filled = trend->filled && label.start < label.end;
+    trend->statistics = trend->statistics && gpuopt_csv_may_be_summary(label);
+    trend->filled = trend->filled && !is_blank(label);
   }
   trend->rows++;
   return status;
 }
 
-/* Its first cell has the '#', so that may hold anything unless it is the only one. */
 static bool would_be_row(const gpuopt_csv_table *table, gpuopt_csv_cursor cursor) {
   const size_t hashes = strspn(cursor.next, "#");
   if (hashes == 0) return false;
@@ -94,7 +98,7 @@ static bool would_be_row(const gpuopt_csv_table *table, gpuopt_csv_cursor cursor
   for (; !cursor.row_ended; column++) {
     const gpuopt_csv_kind kind = gpuopt_csv_kind_of(gpuopt_csv_next_cell(&cursor), table->options.na);
     if (column >= table->width || table->roles[column] != GPUOPT_CSV_VALUES) continue;
-    if (kind == GPUOPT_CSV_TEXT && column > 0) return false;
+    if (kind == GPUOPT_CSV_TEXT) return false;
     numbers += kind == GPUOPT_CSV_NUMBER;
   }
   return column >= table->width && numbers > 0;

@@ -7,6 +7,7 @@
 /* What the rows so far were like. All zeros before the first. */
 typedef struct gpuopt_csv_trend {
   int64_t rows;
+  int64_t summary_line;  /* of the first row, if that is a summary */
   int64_t column;        /* of the labels, which need not be the index; or -1 */
   bool serial, filled;   /* every label was a date or a count; was not empty */
   bool statistics;       /* every label was a summary, so that is what the table holds */

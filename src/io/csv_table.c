@@ -244,15 +244,16 @@ static bool find_short_header(gpuopt_csv_table *table, const sample *first, int 
 /* Lines above a header are titles. Above a row of numbers they may as well be a header that does not fit. */
 static gpuopt_status refuse_lines_above(const gpuopt_csv_table *table, const row *top) {
   const row *above = top - 1;
-  return gpuopt_csv_fail(
-      table, above->start.line,
-      "'%s' fills %" PRId64 " cell%s, but line %" PRId64 " fills %" PRId64
-      "; if it is a title, give skip = %" PRId64 "%s%s",
-      gpuopt_csv_excerpt_of_line(above->start.next).text, above->filled, above->filled == 1 ? "" : "s",
-      top->start.line, top->filled, top->start.line - 1,
-      above->filled + 1 == top->filled ? "; if it names all but the row labels, header = true and index = 1"
-                                       : "",
-      top->start.separator == ',' ? "; if the commas are decimal marks, decimal = \",\"" : "");
+  return gpuopt_csv_fail(table, above->start.line,
+                         "'%s' fills %" PRId64 " cell%s, but line %" PRId64 " fills %" PRId64
+                         "; if it is a title, give skip = %" PRId64 "%s%s",
+                         gpuopt_csv_excerpt_of_line(above->start.next).text, above->filled,
+                         above->filled == 1 ? "" : "s", top->start.line, top->filled, top->start.line - 1,
+                         above->filled > 1 && above->filled + 1 == top->filled
+                             ? "; if it names all but the row labels, header = true and index = 1"
+                             : "",
+                         top->start.separator == ',' ? "; if the commas are decimal marks, decimal = \",\""
+                                                     : "");
 }
 
 static gpuopt_status take_header(gpuopt_csv_table *table, const row *top) {

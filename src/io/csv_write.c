@@ -51,9 +51,10 @@ static void write_header(writer *self) {
 /* Quotes tell the reader that a label which could pass for a value or a summary is neither. */
 static char *write_label(const writer *self, int64_t row) {
   const gpuopt_csv_cell label = gpuopt_csv_cell_of(self->labels[row]);
-  const bool quoted =
-      gpuopt_csv_kind_of(label, NULL) == GPUOPT_CSV_NUMBER || gpuopt_csv_is_summary(label) ||
-      (!gpuopt_csv_has_digit(label) && gpuopt_csv_is_serial(gpuopt_csv_cell_of(self->labels[0])));
+  const bool quoted = gpuopt_csv_kind_of(label, NULL) == GPUOPT_CSV_NUMBER ||
+                      gpuopt_csv_may_be_summary(label) ||
+                      (!gpuopt_csv_is_digit(*label.start) && !gpuopt_csv_is_date(label) &&
+                       gpuopt_csv_is_serial(gpuopt_csv_cell_of(self->labels[0])));
   return gpuopt_csv_encode(label.start, false, quoted, self->next);
 }
 

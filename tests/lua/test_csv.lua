@@ -116,6 +116,7 @@ t.case("missing values", function()
   t.equal(gpuopt.map(function(x) return x ~= x and 0 or x end, kept), {{0, 1}, {2, 3}, {4, 0}, {0, 0}})
   t.equal(read(text, {missing = "drop", columns = {"b"}}), {{1}, {3}})
   t.equal(read("a,b\n-999,1\n2,k.A.\n3,4\n", {missing = "drop", na = {"-999", "k.A."}}), {{3, 4}})
+  refuses("line 2: every row .* `columns`", "a,b\n1,\n2,\n", {missing = "drop"})
   t.equal(read('a\n1\n""\n2\n', {missing = "nan"}).shape, {3, 1})
 end)
 
@@ -139,8 +140,9 @@ t.case("rows that start with a hash", function()
   local data = read "## made by hand\n####\nid,a\n#12,1\n## part 2\n##13,2\n########\n# note\n#14,3\n"
   t.equal({data:totable(), data.index}, {{{1}, {2}, {3}}, {"#12", "##13", "#14"}})
   t.equal(read "## step 1\n1 2\n### step 2 ###\n3 4\n", {{1, 2}, {3, 4}})
-  for _, text in ipairs {"a,b\n1,2\n####,3\n", "a,b\n1,2\n3,####\n", "a,b\n1,2\n####,####\n", "a\n1\n####\n2\n",
-    "a b\n1 2\n#### 3\n", "date;a\n31.01.2024;1\n######## ;2\n02.02.2024;3\n", "date,a\n\n########,1\n"} do
+  for _, text in ipairs {"a,b\n1,2\n####,3\n", "a,b\n1,2\n3,####\n", "a,b\n1,2\n####,####\n",
+    "a,b\n1,2\n####,\n", "a\n1\n####\n2\n", "a b\n1 2\n#### 3\n", "date,a\n\n########,1\n",
+    "date;a\n31.01.2024;1\n######## ;2\n02.02.2024;3\n"} do
     refuses("line 3: column %d .* shows ####.*widen", text)
   end
   refuses("line 1: a cell shows ####", "####,####\n1,2\n")
@@ -150,21 +152,28 @@ end)
 
 t.case("summaries are not data", function()
   local dated, named = "day,a\n2024-01-31,1\n2024-02-01,2\n", "who,a\nAnn,1\nEve,2\n"
-  for _, rest in ipairs {"Total,3", "Mean,1.5\nStd. dev.:,0.7\nMin,1\nMax,2", ",3", "\n,1.5\n,0.7", "Grand Total,3",
-    "Average,1.5\n\nSource: the exchange", "Total 2024,3", "Median,"} do
+  for _, rest in ipairs {"Total,3", "Mean,1.5\nStd. dev.:,0.7\nMin,1\nMax,2", ",3", "\n,1.5\n,0.7",
+    "Grand Total,3", "Average,1.5\n\nSource: the exchange", "Total 2024,3", "Median,"} do
     for _, top in ipairs {dated, named} do
       refuses("line [45]: the row .* looks like a summary.*rows = 2,", top .. rest)
       t.equal(read(top .. rest, {rows = 2}), {{1}, {2}})
     end
   end
   refuses("line 4: the row 'Volatilité' looks like", dated .. "Volatilité,0.7\n")
-  refuses("line 4: the row 'Mean' .* among the data", dated .. "Mean,1.5\n2024-03-01,4\n")
+  refuses("line 4: the row 'VaR 95' looks like", dated .. "VaR 95,0.7\n")
+  refuses("line 4: the row 'Mean'", dated .. "Mean,1.5\n25%,1.25\n")
+  refuses("line 4: the row 'Mean'", named .. "Mean,1.5\nSharpe,2\n")
+  refuses("line 2: .* summary above the data", "day,a\nTotal,1\n2024-01-31,1\n")
+  refuses("line 4: the row 'Mean' .*delete it", dated .. "Mean,1.5\n2024-03-01,4\n")
   refuses("line 4: the row 'Total'", '"","a"\n"x",1\n"y",2\n"Total",3\n')
+  refuses("line 4: the row 'Std. dev.'", named .. "Std. dev.,3\n")
+  refuses("line 4: the row 'Max'", named .. "Max,2\nMin,1\n")
   refuses("line 4: the row 'Total'", named .. "Total,3\n")
   refuses("line 4: the row 'Mean'.*rows = 2", "id,a\n7,1\n8,2\nMean,1.5\n")
   refuses("line 4: the row 'Mean'", "id,a\n7,1\n8,2\nMean,1.5\n", {columns = {"a"}})
   t.equal(read(dated .. "Total,3\n", {rows = 3}), {{1}, {2}, {3}})
-  for _, text in ipairs {"who,a\nAnn,1\nMax,2\nEve,3\n", "of,a\nmean,1\nstd,2\nmax,3\n", "group,a\nx,1\n,2\n,3\ny,4\n,5\n"} do
+  for _, text in ipairs {"who,a\nAnn,1\nMax,2\nEve,3\n", "of,a\nmean,1\nstd,2\nmax,3\n",
+    "group,a\nx,1\n,2\n,3\ny,4\n,5\n"} do
     t.equal(read(text).shape[1], t.count(text, "\n") - 1, text)
   end
 end)
@@ -195,6 +204,8 @@ t.case("a guess that leaves something out is announced", function()
     {"datum,a\n310,1\n295,2\n", "line 2: column 1 .* '310'"},
     {"x,a\n1.5D+03,1\n2.5D+03,2\n", "line 2: column 1 .* '1.5D%+03'"},
     {"x,a\nUSD 12,1\nUSD 13,2\n", "line 2: column 1 .* 'USD 12'"},
+    {"x,a\n１２,1\n", "line 2: column 1 .* '１２'"},
+    {",d,a\n0,x,1\n", "line 1: column 1 has no name and is read as values", options = "{index = 2}"},
     {"a,x\n1,3/4\n2,1/2\n", "line 2: column 2 .* '3/4'"},
     {"id,a\nx,1\n# 12,2\n", "line 3: '# 12,2' .* comments"},
     {"####\n3\n", "line 1: '####' .* comments"},
@@ -205,8 +216,12 @@ t.case("a guess that leaves something out is announced", function()
     {"Date,a\n20240131,1\n# checked, twice\n20240201,2\n"},
     {"t,a\n2024-01-31T09:30:00Z,1\n1/2/24,2\n9:30,3\n2024Q1,4\n31-Jan-24,5\n2024-02,6\n"},
   }
-  for i, case in ipairs(cases) do t.write_file(i .. ".csv", case[1]) end
-  local run = t.script(([[for i = 1, %d do require "gpuopt".io.read_csv(i .. ".csv") end]]):format(#cases))
+  local calls = {}
+  for i, case in ipairs(cases) do
+    t.write_file(i .. ".csv", case[1])
+    calls[i] = ("require 'gpuopt'.io.read_csv('%d.csv', %s)"):format(i, case.options or "{}")
+  end
+  local run = t.script(table.concat(calls, "\n"))
   t.equal(run.code, 0, run.err)
   for i, case in ipairs(cases) do
     local warning = run.err:match("warning[^\n]*'" .. i .. "%.csv', ([^\n]*)")
@@ -249,7 +264,8 @@ t.case("what is written", function()
 end)
 
 t.case("any names and labels read back", function()
-  for _, index in ipairs {{"2024-01-31", "later"}, {"1", "x"}, {"x", "Max"}, {"x", ""}, {"x", "####"}} do
+  for _, index in ipairs {{"2024-01-31", "later"}, {"1", "x2"}, {"Sum", "1"}, {"x", "Max"},
+    {"x", ""}, {"x", "####"}} do
     write_csv("table.csv", gpuopt.array({{1}, {2}}, {index = index}))
     t.equal(read_csv("table.csv").index, index)
   end
