@@ -51,7 +51,8 @@
 ---@field psi0? number
 
 ---@class gpuopt.copula.VineFitOptions: gpuopt.copula.FitOptions
----@field structure? "r"|"c"|"d"
+---@field structure? "r"|"c"|"d"|gpuopt.Copula a shape, or the vine whose trees are fitted
+---@field keep_families? boolean those of the vine in `structure`
 ---@field truncation? integer|"auto"
 ---@field threshold? number
 

@@ -5,6 +5,7 @@
 
 #include <inttypes.h>
 #include <math.h>
+#include <string.h>
 
 /* One core's work from which a GPU is worth starting, and from which one more thread is worth waking. */
 #define GPU_PAYS_SECONDS 0.25
@@ -76,6 +77,22 @@ gpuopt_status gpuopt_points_check(const char *what, const gpuopt_array *points, 
   if (status != GPUOPT_OK) return status;
   if (points->dtype != GPUOPT_F64) return gpuopt_array_astype(points, GPUOPT_F64, checked);
   *checked = gpuopt_object_retain(points);
+  return GPUOPT_OK;
+}
+
+gpuopt_status gpuopt_points_check_names(const char *what, const gpuopt_copula *model,
+                                        const gpuopt_array *points) {
+  const char *const *wanted = gpuopt_copula_names(model), *const *given = gpuopt_array_labels(points, 1);
+  for (int j = 0; wanted && given && j < model->dimension; j++) {
+    if (strcmp(given[j], wanted[j]) == 0) continue;
+    for (int k = 0; k < model->dimension; k++)
+      if (strcmp(given[j], wanted[k]) == 0)
+        return gpuopt_fail(
+            model->object.ctx, GPUOPT_INVALID,
+            "%s: column %d is \"%.80s\", which is the model's variable %d; put the columns in the "
+            "model's order, or clear their names",
+            what, j + 1, given[j], k + 1);
+  }
   return GPUOPT_OK;
 }
 

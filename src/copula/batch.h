@@ -8,6 +8,9 @@
  * from 0 to 1, and a clip_eps out of range. Gives a share of the points, or of their copy in f64. */
 gpuopt_status gpuopt_points_check(const char *what, const gpuopt_array *points, int dimension,
                                   double clip_eps, gpuopt_array **checked);
+/* Columns count by position. Refuses points of the model's dimension whose names show another order. */
+gpuopt_status gpuopt_points_check_names(const char *what, const gpuopt_copula *model,
+                                        const gpuopt_array *points);
 
 /* gpuopt_device_attempt, for work that takes `seconds` on one core and `nbytes` of a GPU's memory. `points`
  * may be NULL. */

@@ -123,22 +123,6 @@ static gpuopt_status run_job(job *work) {
   return status;
 }
 
-/* Columns count by position. Names that show them to be in another order are a mistake worth catching. */
-static gpuopt_status check_names(const char *what, const gpuopt_copula *model, const gpuopt_array *points) {
-  const char *const *wanted = gpuopt_copula_names(model), *const *given = gpuopt_array_labels(points, 1);
-  for (int j = 0; wanted && given && j < model->dimension; j++) {
-    if (strcmp(given[j], wanted[j]) == 0) continue;
-    for (int k = 0; k < model->dimension; k++)
-      if (strcmp(given[j], wanted[k]) == 0)
-        return gpuopt_fail(
-            model->object.ctx, GPUOPT_INVALID,
-            "%s: column %d is \"%.80s\", which is the model's variable %d; put the columns in the "
-            "model's order, or clear their names",
-            what, j + 1, given[j], k + 1);
-  }
-  return GPUOPT_OK;
-}
-
 static gpuopt_status evaluate(const char *what, const gpuopt_copula *model, gpuopt_copula_function function,
                               const gpuopt_array *points, const gpuopt_batch_options *given,
                               gpuopt_array **result) {
@@ -147,7 +131,7 @@ static gpuopt_status evaluate(const char *what, const gpuopt_copula *model, gpuo
     return gpuopt_fail(model->object.ctx, GPUOPT_INVALID, "%s: the points belong to another context", what);
   gpuopt_array *checked;
   gpuopt_status status = gpuopt_points_check(what, points, model->dimension, options.clip_eps, &checked);
-  if (status == GPUOPT_OK) status = check_names(what, model, checked);
+  if (status == GPUOPT_OK) status = gpuopt_points_check_names(what, model, checked);
   if (status == GPUOPT_OK)
     status =
         run_job(&(job){model, function, what, options.exec, checked,

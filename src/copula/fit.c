@@ -4,15 +4,37 @@
 #include "copula/fit_options.h"
 #include "copula/fit_search.h"
 #include "copula/select_vine.h"
-#include "copula/vine.h"
+#include "copula/vine_structure.h"
 #include "core/memory.h"
 
 #include <math.h>
 
 /* On one core, for each row and edge, and each family of one parameter. The others take ten times as long. */
 #define FAMILY_SECONDS 1e-7
-/* Below this |tau|, a parameter on a bound is a family's limiting shape and no lack of reach. */
-#define STRONG_TAU 0.7
+
+/* Keeps the job to the trees, and perhaps the families, of the vine in its options. */
+static gpuopt_status follow_vine(gpuopt_selection *job) {
+  gpuopt_context *ctx = job->points->object.ctx;
+  gpuopt_fit_options *options = &job->options;
+  if (!options->vine && options->keep_families)
+    return gpuopt_fail(ctx, GPUOPT_INVALID, "%s: keep_families needs a vine as the structure", job->what);
+  if (!options->vine) return GPUOPT_OK;
+  if (options->vine->kind != GPUOPT_COPULA_VINE)
+    return gpuopt_fail(ctx, GPUOPT_INVALID, "%s: the model given as the structure is no vine", job->what);
+  if (options->vine->dimension != job->points->shape[1])
+    return gpuopt_fail(ctx, GPUOPT_INVALID,
+                       "%s: the points have %d columns, but the given vine has %d variables", job->what,
+                       (int)job->points->shape[1], options->vine->dimension);
+  if (options->keep_families && options->families)
+    return gpuopt_fail(ctx, GPUOPT_INVALID, "%s: both families and keep_families are given; give one of them",
+                       job->what);
+  const gpuopt_vine *given = (const gpuopt_vine *)options->vine;
+  if (given->tree_count < job->most_trees) job->most_trees = given->tree_count;
+  const int count =
+      options->keep_families ? gpuopt_vine_tree_start(given->model.dimension, job->most_trees) : 0;
+  for (int i = 0; i < count; i++) options->families |= GPUOPT_FAMILY_BIT(given->edges[i].pair.family);
+  return gpuopt_points_check_names(job->what, options->vine, job->points);
+}
 
 static gpuopt_status settle_families(gpuopt_context *ctx, const char *what, gpuopt_fit_options *options) {
   const uint32_t named = options->families;
@@ -42,10 +64,11 @@ static gpuopt_status run_selection(gpuopt_selection *job) {
   if (dimension < 2)
     return gpuopt_fail(ctx, GPUOPT_INVALID, "%s: the points have 1 column; a vine needs at least 2",
                        job->what);
-  const gpuopt_status status = settle_families(ctx, job->what, &job->options);
-  if (status != GPUOPT_OK) return status;
   job->most_trees = truncation >= 0 && truncation < dimension ? truncation : dimension - 1;
-  const int edges = job->most_trees * (2 * dimension - job->most_trees - 1) / 2;
+  gpuopt_status status = follow_vine(job);
+  if (status == GPUOPT_OK) status = settle_families(ctx, job->what, &job->options);
+  if (status != GPUOPT_OK) return status;
+  const int edges = gpuopt_vine_tree_start(dimension, job->most_trees);
   job->edges = gpuopt_host_allocate(ctx, (size_t)edges, sizeof *job->edges);
   job->logliks = job->edges ? gpuopt_host_allocate(ctx, 2 * (size_t)edges, sizeof(double)) : NULL;
   if (!job->logliks) return GPUOPT_MEMORY;
@@ -57,7 +80,7 @@ static gpuopt_status run_selection(gpuopt_selection *job) {
 static void warn_of_limits(const gpuopt_selection *job) {
   int count = 0, strongest = 0;
   for (int i = 0; i < job->edge_count; i++) {
-    if (fabs(job->taus[i]) < STRONG_TAU || !gpuopt_search_limit_reached(&job->edges[i].pair)) continue;
+    if (!gpuopt_search_limit_reached(&job->edges[i].pair, job->taus[i])) continue;
     if (count++ == 0 || fabs(job->taus[i]) > fabs(job->taus[strongest])) strongest = i;
   }
   if (count == 0) return;
@@ -67,7 +90,8 @@ static void warn_of_limits(const gpuopt_selection *job) {
       "%s: the dependence of columns %d and %d%s (tau %.4f) takes %s's %s to the bound of the search%s; "
       "the fit may understate it, so look for duplicate columns or try other families",
       job->what, edge->first + 1, edge->second + 1, edge->tree > 0 ? " given others" : "",
-      job->taus[strongest], gpuopt_family_name(edge->pair.family), gpuopt_search_limit_reached(&edge->pair),
+      job->taus[strongest], gpuopt_family_name(edge->pair.family),
+      gpuopt_search_limit_reached(&edge->pair, job->taus[strongest]),
       count > 1 ? ", and other pairs end on a bound too" : "");
 }
 
@@ -81,6 +105,7 @@ static gpuopt_status make_model(const gpuopt_selection *job, gpuopt_copula_kind 
                                                job->edges, job->logliks, exec, model);
   if (status == GPUOPT_OK) status = gpuopt_copula_set_names(*model, names);
   if (status != GPUOPT_OK) return gpuopt_model_deliver(status, model);
+  if (job->options.vine) gpuopt_vine_set_order((gpuopt_vine *)*model, gpuopt_vine_order(job->options.vine));
   double loglik = 0;
   for (int i = 0; i < job->edge_count; i++) loglik += job->logliks[i];
   gpuopt_model_set_fit(*model, job->points->shape[0], loglik,
@@ -101,6 +126,8 @@ static gpuopt_status fit(gpuopt_copula_kind kind, const gpuopt_array *points,
   if (pair) {
     job.options.truncation = GPUOPT_TRUNCATE_NEVER;
     job.options.threshold = 0;
+    job.options.vine = NULL;
+    job.options.keep_families = false;
   }
   status = run_selection(&job);
   if (status == GPUOPT_OK) status = make_model(&job, kind, gpuopt_array_labels(points, 1), model);

@@ -2,6 +2,7 @@
 
 #include "copula/batch.h"
 #include "copula/family.h"
+#include "copula/fit_margins.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -79,6 +80,7 @@ gpuopt_status gpuopt_fit_check(const char *what, const gpuopt_array *points, int
                     what, points->shape[0], LEAST_ROWS);
   for (int64_t column = 0; status == GPUOPT_OK && column < points->shape[1]; column++)
     status = check_varies(what, points, column, eps);
+  if (status == GPUOPT_OK) status = gpuopt_fit_warn_of_margins(what, points);
   if (status != GPUOPT_OK) {
     gpuopt_array_release(*checked);
     *checked = NULL;

@@ -8,7 +8,8 @@
 
 /* Copies `given` (NULL: the defaults) to `options`, and refuses values out of range. `families` stays as it
  * is: which of them it can fit is the caller's to check. Then checks the points as gpuopt_points_check does,
- * refuses fewer than 3 rows and constant columns, and gives a share of them in f64, or NULL on failure. */
+ * refuses fewer than 3 rows and constant columns, warns of margins that are tied or not uniform, and gives a
+ * share of them in f64, or NULL on failure. */
 gpuopt_status gpuopt_fit_check(const char *what, const gpuopt_array *points, int dimension,
                                const gpuopt_fit_options *given, gpuopt_fit_options *options,
                                gpuopt_array **checked);

@@ -31,11 +31,10 @@ static const poles poles_of[GPUOPT_FAMILY_COUNT][GPUOPT_MAX_PAIR_PARAMETERS] = {
 /* See seed_tawn. The first is also where vinecopulib stops. */
 #define MODERATE_PSI 0.3
 #define DECISIVE_GAIN 12.0
-/* A hope is the likelihood so far, and this many times what the model promises within the radius, and the
- * margin. */
-#define HOPE_FACTOR 2.0
-#define HOPE_RADIUS 2.0
-#define HOPE_MARGIN 1.0
+/* In the coordinates of a search, which may come to rest just short of a bound. */
+#define NEAR_BOUND 1e-3
+/* Below this |tau|, BB8's greatest theta is its likeness to Frank's copula and no lack of reach. */
+#define STRONG_BB8_TAU 0.7
 
 static const gpuopt_parameter_facts *facts_of(gpuopt_family family, int parameter) {
   return &gpuopt_family_facts_of(family)->parameters[parameter];
@@ -209,16 +208,18 @@ void gpuopt_search_tell(gpuopt_search *search) {
   search->pair = pair_at(search, search->climb.best);
 }
 
-double gpuopt_search_hope(const gpuopt_search *search) {
-  if (search->climb.steps == 0) return INFINITY;
-  return search->climb.value + HOPE_FACTOR * gpuopt_climb_prospect(&search->climb, HOPE_RADIUS) + HOPE_MARGIN;
+static bool stands_at(const gpuopt_pair *pair, int parameter, double end) {
+  return fabs(coordinate_of(pair->family, parameter, fabs(pair->parameters[parameter])) -
+              coordinate_of(pair->family, parameter, end)) < NEAR_BOUND;
 }
 
-const char *gpuopt_search_limit_reached(const gpuopt_pair *pair) {
+const char *gpuopt_search_limit_reached(const gpuopt_pair *pair, double tau) {
   const gpuopt_family family = pair->family;
-  const int first = family == GPUOPT_FAMILY_TAWN ? 2 : 0;
-  const bool one = family == GPUOPT_FAMILY_STUDENT || family == GPUOPT_FAMILY_BB8;
-  for (int i = first; i < (one ? 1 : gpuopt_family_parameter_count(family)); i++)
-    if (fabs(pair->parameters[i]) >= facts_of(family, i)->fit_most) return facts_of(family, i)->name;
+  if (family == GPUOPT_FAMILY_BB8 && fabs(tau) < STRONG_BB8_TAU) return NULL;
+  const int count = family == GPUOPT_FAMILY_BB8 ? 1 : gpuopt_family_parameter_count(family);
+  for (int i = family == GPUOPT_FAMILY_TAWN ? 2 : 0; i < count; i++) {
+    const bool df = family == GPUOPT_FAMILY_STUDENT && i == 1;
+    if (stands_at(pair, i, df ? -INFINITY : INFINITY)) return facts_of(family, i)->name;
+  }
   return NULL;
 }

@@ -39,10 +39,7 @@ bool gpuopt_search_from_parents(gpuopt_search *search, gpuopt_family family, int
 void gpuopt_search_ask(gpuopt_search *search, gpuopt_scorer *scorer, const int columns[2]);
 void gpuopt_search_tell(gpuopt_search *search);
 
-/* A generous estimate of the log-likelihood that the search may yet reach. */
-double gpuopt_search_hope(const gpuopt_search *search);
-
-/* The name of a parameter that stands at the strong end of its range, or NULL. */
-const char *gpuopt_search_limit_reached(const gpuopt_pair *pair);
+/* The name of a parameter that stands at the strong end of its search, or NULL. `tau` is the data's. */
+const char *gpuopt_search_limit_reached(const gpuopt_pair *pair, double tau);
 
 #endif

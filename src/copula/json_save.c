@@ -19,6 +19,42 @@ typedef struct writer {
   char text[16 * MAX_PIECE];
 } writer;
 
+/* What vinecopulib accepts, ends included. */
+static const double foreign_ranges[GPUOPT_FAMILY_COUNT][GPUOPT_MAX_PAIR_PARAMETERS][2] = {
+    [GPUOPT_FAMILY_GAUSSIAN] = {{-1, 1}},
+    [GPUOPT_FAMILY_STUDENT] = {{-1, 1}, {2, 50}},
+    [GPUOPT_FAMILY_CLAYTON] = {{1e-10, 28}},
+    [GPUOPT_FAMILY_GUMBEL] = {{1, 50}},
+    [GPUOPT_FAMILY_FRANK] = {{-35, 35}},
+    [GPUOPT_FAMILY_JOE] = {{1, 30}},
+    [GPUOPT_FAMILY_BB1] = {{0, 7}, {1, 7}},
+    [GPUOPT_FAMILY_BB6] = {{1, 6}, {1, 8}},
+    [GPUOPT_FAMILY_BB7] = {{1, 6}, {0.01, 25}},
+    [GPUOPT_FAMILY_BB8] = {{1, 8}, {1e-4, 1}},
+    [GPUOPT_FAMILY_TAWN] = {{0, 1}, {0, 1}, {1, 60}}};
+
+/* The first parameter that vinecopulib refuses, or -1. */
+static int refused_parameter(const gpuopt_pair *pair) {
+  for (int i = 0; i < gpuopt_family_parameter_count(pair->family); i++) {
+    const double *range = foreign_ranges[pair->family][i];
+    if (pair->parameters[i] < range[0] || pair->parameters[i] > range[1]) return i;
+  }
+  return -1;
+}
+
+/* Near these limits vinecopulib's formulas cancel or underflow, and give wrong values or NaN. */
+static bool is_misread(const gpuopt_pair *pair) {
+  const double *values = pair->parameters;
+  if (pair->family == GPUOPT_FAMILY_TAWN) return pow(fmax(values[0], values[1]) / 2, values[2]) < 1e-150;
+  return (pair->family == GPUOPT_FAMILY_FRANK || pair->family == GPUOPT_FAMILY_BB1) &&
+         fabs(values[0]) < 1e-10;
+}
+
+/* The same copula, in a simpler family where vinecopulib needs that. */
+static gpuopt_pair portable(const gpuopt_pair *pair) {
+  return refused_parameter(pair) >= 0 || is_misread(pair) ? gpuopt_pair_simplest(pair) : *pair;
+}
+
 static void flush(writer *out) {
   gpuopt_file_append(&out->file, out->text, out->used);
   out->used = 0;
@@ -46,7 +82,8 @@ static void put_number(writer *out, const char *before, double number) {
 static const char *comma_unless_first(int index) { return index > 0 ? ", " : ""; }
 static const char *line_of_item(int index) { return index > 0 ? ",\n" : "\n"; }
 
-static void put_pair_members(writer *out, const gpuopt_pair *pair, int64_t observations, double loglik) {
+static void put_pair_members(writer *out, const gpuopt_pair *given, int64_t observations, double loglik) {
+  const gpuopt_pair written = portable(given), *pair = &written;
   const gpuopt_family_facts *facts = gpuopt_family_facts_of(pair->family);
   const int count = facts->parameter_count;
   put(out, "\"fam\": \"%s\", \"rot\": %d, \"par\": {\"data\": [", facts->title, pair->rotation);
@@ -157,32 +194,23 @@ static bool put_model(writer *out, const gpuopt_copula *model) {
   return true;
 }
 
-/* What vinecopulib accepts, ends included. */
-static const double foreign_ranges[GPUOPT_FAMILY_COUNT][GPUOPT_MAX_PAIR_PARAMETERS][2] = {
-    [GPUOPT_FAMILY_GAUSSIAN] = {{-1, 1}},
-    [GPUOPT_FAMILY_STUDENT] = {{-1, 1}, {2, 50}},
-    [GPUOPT_FAMILY_CLAYTON] = {{1e-10, 28}},
-    [GPUOPT_FAMILY_GUMBEL] = {{1, 50}},
-    [GPUOPT_FAMILY_FRANK] = {{-35, 35}},
-    [GPUOPT_FAMILY_JOE] = {{1, 30}},
-    [GPUOPT_FAMILY_BB1] = {{0, 7}, {1, 7}},
-    [GPUOPT_FAMILY_BB6] = {{1, 6}, {1, 8}},
-    [GPUOPT_FAMILY_BB7] = {{1, 6}, {0.01, 25}},
-    [GPUOPT_FAMILY_BB8] = {{1, 8}, {1e-4, 1}},
-    [GPUOPT_FAMILY_TAWN] = {{0, 1}, {0, 1}, {1, 60}}};
-
-static bool warn_of_pair(gpuopt_context *ctx, const char *path, const gpuopt_pair *pair) {
-  const gpuopt_family_facts *facts = gpuopt_family_facts_of(pair->family);
-  for (int i = 0; i < facts->parameter_count; i++) {
-    const double *range = foreign_ranges[pair->family][i];
-    if (pair->parameters[i] >= range[0] && pair->parameters[i] <= range[1]) continue;
+static bool warn_of_pair(gpuopt_context *ctx, const char *path, const gpuopt_pair *given) {
+  const gpuopt_pair pair = portable(given);
+  const gpuopt_family_facts *facts = gpuopt_family_facts_of(pair.family);
+  const int i = refused_parameter(&pair);
+  if (i >= 0)
     gpuopt_warn(ctx,
                 "copula:save: gpuopt can load '%s' but vinecopulib cannot: a %s pair's %s is %.15g, and it "
                 "accepts %g to %g",
-                path, facts->name, facts->parameters[i].name, pair->parameters[i], range[0], range[1]);
-    return true;
-  }
-  return false;
+                path, facts->name, facts->parameters[i].name, pair.parameters[i],
+                foreign_ranges[pair.family][i][0], foreign_ranges[pair.family][i][1]);
+  else if (is_misread(&pair))
+    gpuopt_warn(
+        ctx,
+        "copula:save: gpuopt can load '%s' but vinecopulib gives wrong values or NaN for it: a %s pair's "
+        "%s is %.15g, too near 0",
+        path, facts->name, facts->parameters[0].name, pair.parameters[0]);
+  return i >= 0 || is_misread(&pair);
 }
 
 static void warn_of_foreign_ranges(const gpuopt_copula *model, const char *path) {

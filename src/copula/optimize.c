@@ -133,11 +133,6 @@ static double best_step(const gpuopt_climb *climb, double radius, gpuopt_climb_p
   return most;
 }
 
-double gpuopt_climb_prospect(const gpuopt_climb *climb, double radius) {
-  gpuopt_climb_point target;
-  return best_step(climb, radius, &target);
-}
-
 static double trial_distance(const gpuopt_climb *climb) {
   double distance = 0;
   for (int i = 0; i < climb->size; i++)

@@ -32,7 +32,5 @@ void gpuopt_climb_start(gpuopt_climb *climb, gpuopt_climb_point start);
 /* Gives the number of points to evaluate next. Those that differ only in the first variable are together. */
 int gpuopt_climb_ask(const gpuopt_climb *climb, gpuopt_climb_point points[GPUOPT_CLIMB_POINTS]);
 void gpuopt_climb_tell(gpuopt_climb *climb, const double *values);
-/* What the quadratic model expects to gain within `radius` of the best point. */
-double gpuopt_climb_prospect(const gpuopt_climb *climb, double radius);
 
 #endif

@@ -39,6 +39,7 @@ gpuopt_status gpuopt_scorer_read_logits(gpuopt_scorer *scorer, double *logits);
 typedef struct gpuopt_fitted_edge {
   int columns[2];
   double tau;
+  uint32_t families; /* the candidates */
   gpuopt_pair pair;
   double loglik;
   int next_columns[2]; /* of either argument given the other, or -1 if the next tree has no use for it */

@@ -23,6 +23,7 @@ typedef struct contest {
   gpuopt_fitted_edge *edge;
   gpuopt_search *searches;
   int count;
+  uint32_t parents; /* fitted even where they are no candidates */
   bool parents_fitted;
 } contest;
 
@@ -30,7 +31,6 @@ typedef struct rules {
   const gpuopt_fit_options *options;
   int64_t rows;
   int tree;
-  uint32_t parents; /* fitted even where they are no candidates */
 } rules;
 
 double gpuopt_pair_criterion(const gpuopt_fit_options *options, int64_t rows, int tree, gpuopt_family family,
@@ -42,14 +42,8 @@ double gpuopt_pair_criterion(const gpuopt_fit_options *options, int64_t rows, in
   return value - 2 * (family == GPUOPT_FAMILY_INDEPENDENCE ? log(-expm1(log_prior)) : log_prior);
 }
 
-static bool is_candidate(const rules *by, gpuopt_family family) {
-  return by->options->families & GPUOPT_FAMILY_BIT(family);
-}
-
-/* Were the search to reach this log-likelihood. Infinite if that would not count. */
-static double criterion_of(const rules *by, const gpuopt_search *search, double loglik) {
-  if (!is_candidate(by, search->pair.family) || loglik < search->least_loglik) return INFINITY;
-  return gpuopt_pair_criterion(by->options, by->rows, by->tree, search->pair.family, loglik);
+static bool is_candidate(const contest *entry, gpuopt_family family) {
+  return entry->edge->families & GPUOPT_FAMILY_BIT(family);
 }
 
 static int rotations_of(gpuopt_family family) { return gpuopt_family_facts_of(family)->rotates ? 4 : 1; }
@@ -62,8 +56,11 @@ static void start_from_tau(const rules *by, contest *entry) {
   const double tau = entry->edge->tau, n = (double)by->rows;
   const bool clear = by->options->method == GPUOPT_FIT_ITAU ||
                      fabs(tau) > CLEAR_SIGN * sqrt((4 * n + 10) / (9 * n * (n - 1)));
+  for (gpuopt_family family = GPUOPT_FAMILY_GAUSSIAN; family <= GPUOPT_FAMILY_TAWN; family++)
+    if (is_candidate(entry, family)) entry->parents |= gpuopt_search_parents(family);
   for (gpuopt_family family = GPUOPT_FAMILY_GAUSSIAN; family <= GPUOPT_FAMILY_TAWN; family++) {
-    if (gpuopt_search_parents(family) || !((by->options->families | by->parents) & GPUOPT_FAMILY_BIT(family)))
+    if (gpuopt_search_parents(family) ||
+        !((entry->edge->families | entry->parents) & GPUOPT_FAMILY_BIT(family)))
       continue;
     for (int rotation = 0; rotation < 90 * rotations_of(family); rotation += 90)
       if (!clear || !is_contrary(family, rotation, tau))
@@ -88,45 +85,37 @@ static void start_from_parents(contest *entry, gpuopt_family family, int rotatio
       entry->count++;
 }
 
-static bool is_parent(const rules *by, const gpuopt_search *search) {
-  return by->parents & GPUOPT_FAMILY_BIT(search->pair.family);
-}
-
-static void start_children(const rules *by, contest *entry) {
+static void start_children(contest *entry) {
   for (int i = 0; i < entry->count; i++)
-    if (is_parent(by, &entry->searches[i]) && !entry->searches[i].climb.done) return;
+    if (entry->parents & GPUOPT_FAMILY_BIT(entry->searches[i].pair.family) && !entry->searches[i].climb.done)
+      return;
   entry->parents_fitted = true;
   for (gpuopt_family family = GPUOPT_FAMILY_GAUSSIAN; family <= GPUOPT_FAMILY_TAWN; family++)
-    if (gpuopt_search_parents(family) && is_candidate(by, family))
+    if (gpuopt_search_parents(family) && is_candidate(entry, family))
       for (int rotation = 0; rotation < 360; rotation += 90) start_from_parents(entry, family, rotation);
 }
 
-/* Gives the edge the best pair so far, and returns its criterion. */
-static double crown(const rules *by, const contest *entry) {
-  double least = is_candidate(by, GPUOPT_FAMILY_INDEPENDENCE)
+/* Gives the edge the best pair. */
+static void crown(const rules *by, const contest *entry) {
+  double least = is_candidate(entry, GPUOPT_FAMILY_INDEPENDENCE)
                      ? gpuopt_pair_criterion(by->options, by->rows, by->tree, GPUOPT_FAMILY_INDEPENDENCE, 0)
                      : INFINITY;
   for (int i = 0; i < entry->count; i++) {
     const gpuopt_search *search = &entry->searches[i];
-    const double value = criterion_of(by, search, search->climb.value);
+    if (!is_candidate(entry, search->pair.family) || search->climb.value < search->least_loglik) continue;
+    const double value =
+        gpuopt_pair_criterion(by->options, by->rows, by->tree, search->pair.family, search->climb.value);
     if (!(value < least - TIE)) continue;
     least = value;
     entry->edge->pair = search->pair;
     entry->edge->loglik = search->climb.value;
   }
-  return least;
 }
 
-static void judge_round(const rules *by, contest *entry) {
+static void tell_round(contest *entry) {
   for (int i = 0; i < entry->count; i++)
     if (!entry->searches[i].climb.done) gpuopt_search_tell(&entry->searches[i]);
-  const double least = crown(by, entry);
-  for (int i = 0; i < entry->count; i++) {
-    gpuopt_search *search = &entry->searches[i];
-    if (!search->climb.done && !is_parent(by, search))
-      search->climb.done = criterion_of(by, search, gpuopt_search_hope(search)) > least;
-  }
-  if (!entry->parents_fitted) start_children(by, entry);
+  if (!entry->parents_fitted) start_children(entry);
 }
 
 static bool ask_round(gpuopt_scorer *scorer, const contest *entry) {
@@ -147,20 +136,19 @@ static gpuopt_status hold_contests(gpuopt_scorer *scorer, const rules *by, int c
     const gpuopt_status status = gpuopt_scorer_flush(scorer);
     if (status != GPUOPT_OK) return status;
     for (int i = 0; i < count; i++)
-      if (asked[i]) judge_round(by, &entries[i]);
+      if (asked[i]) tell_round(&entries[i]);
   }
+  for (int i = 0; i < count; i++) crown(by, &entries[i]);
   return GPUOPT_OK;
 }
 
 gpuopt_status gpuopt_select_pairs(gpuopt_scorer *scorer, const gpuopt_fit_options *options, int tree,
                                   int count, gpuopt_fitted_edge *edges) {
   gpuopt_context *ctx = scorer->device->ctx;
-  rules by = {.options = options, .rows = scorer->batch.data.rows, .tree = tree};
+  const rules by = {.options = options, .rows = scorer->batch.data.rows, .tree = tree};
   size_t room = 0;
-  for (gpuopt_family family = GPUOPT_FAMILY_GAUSSIAN; family <= GPUOPT_FAMILY_TAWN; family++) {
-    if (is_candidate(&by, family)) by.parents |= gpuopt_search_parents(family);
+  for (gpuopt_family family = GPUOPT_FAMILY_GAUSSIAN; family <= GPUOPT_FAMILY_TAWN; family++)
     room += (size_t)rotations_of(family) * (size_t)gpuopt_search_slopes(family);
-  }
   const int most = count < MOST_CONTESTS ? count : MOST_CONTESTS;
   gpuopt_search *searches = gpuopt_host_allocate(ctx, (size_t)most * room, sizeof *searches);
   gpuopt_status status = searches ? GPUOPT_OK : GPUOPT_MEMORY;

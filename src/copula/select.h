@@ -8,8 +8,8 @@
 double gpuopt_pair_criterion(const gpuopt_fit_options *options, int64_t rows, int tree, gpuopt_family family,
                              double loglik);
 
-/* From the edges' columns and taus, fills in their pairs and log-likelihoods. The options name at least one
- * family, and only such as the method can fit. */
+/* From the edges' columns, taus and families, fills in their pairs and log-likelihoods. Each edge names at
+ * least one family, and only such as the method can fit. */
 gpuopt_status gpuopt_select_pairs(gpuopt_scorer *scorer, const gpuopt_fit_options *options, int tree,
                                   int count, gpuopt_fitted_edge *edges);
 

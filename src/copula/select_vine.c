@@ -1,8 +1,10 @@
 #include "copula/select_vine.h"
 
+#include "copula/fit_options.h"
 #include "copula/kendall.h"
 #include "copula/select.h"
 #include "copula/tree.h"
+#include "copula/vine_structure.h"
 #include "core/memory.h"
 
 #include <math.h>
@@ -65,7 +67,9 @@ static gpuopt_status measure_taus(storey *at, int count, gpuopt_column_pair *pai
 }
 
 static void take_link(storey *at, int edge, const gpuopt_link *link, const gpuopt_column_pair *pair) {
-  at->edges[edge] = (gpuopt_fitted_edge){.columns = {pair->columns[0], pair->columns[1]}, .tau = pair->tau};
+  at->edges[edge] = (gpuopt_fitted_edge){.columns = {pair->columns[0], pair->columns[1]},
+                                         .tau = pair->tau,
+                                         .families = at->job->options.families};
   for (int i = 0; i < 2; i++) {
     const struct side *sides = at->nodes[link->nodes[i]].sides;
     at->next_nodes[edge].sides[i] = (struct side){
@@ -92,6 +96,28 @@ static gpuopt_status choose_edges(storey *at) {
 done:
   gpuopt_host_free(ctx, pairs);
   gpuopt_host_free(ctx, links);
+  return status;
+}
+
+/* As choose_edges. The edges keep the given vine's order, so its nodes are those of the storey. */
+static gpuopt_status copy_edges(storey *at, const gpuopt_vine *given) {
+  const int count = at->node_count - 1, start = gpuopt_vine_tree_start(given->model.dimension, at->tree);
+  gpuopt_link links[GPUOPT_COPULA_MAX_DIMENSION];
+  gpuopt_column_pair pairs[GPUOPT_COPULA_MAX_DIMENSION];
+  for (int edge = 0; edge < count; edge++) {
+    const int first = gpuopt_vine_node(given, start + edge, 0),
+              second = gpuopt_vine_node(given, start + edge, 1);
+    const struct side *arguments[2] = {at->nodes[first].sides, at->nodes[second].sides};
+    find_arguments(&at->nodes[first], &at->nodes[second], arguments);
+    links[edge] = (gpuopt_link){.nodes = {first, second}};
+    pairs[edge] = (gpuopt_column_pair){.columns = {arguments[0]->column, arguments[1]->column}};
+  }
+  const gpuopt_status status = measure_taus(at, count, pairs);
+  for (int edge = 0; status == GPUOPT_OK && edge < count; edge++) {
+    take_link(at, edge, &links[edge], &pairs[edge]);
+    if (at->job->options.keep_families)
+      at->edges[edge].families = GPUOPT_FAMILY_BIT(given->edges[start + edge].pair.family);
+  }
   return status;
 }
 
@@ -138,7 +164,8 @@ static gpuopt_status go_up(storey *at) {
 static gpuopt_status select_trees(storey *at) {
   const gpuopt_fit_options *options = &at->job->options;
   for (;;) {
-    gpuopt_status status = choose_edges(at);
+    gpuopt_status status =
+        options->vine ? copy_edges(at, (const gpuopt_vine *)options->vine) : choose_edges(at);
     if (status == GPUOPT_OK)
       status = gpuopt_select_pairs(&at->scorer, options, at->tree, at->node_count - 1, at->edges);
     if (status != GPUOPT_OK) return status;

@@ -7,7 +7,7 @@
 typedef struct gpuopt_selection {
   const char *what;
   const gpuopt_array *points; /* checked, with two columns or more */
-  gpuopt_fit_options options; /* as gpuopt_select_pairs wants them */
+  gpuopt_fit_options options; /* checked, and with at least one family */
   int most_trees;
 
   /* The results, for which the caller gives room. */

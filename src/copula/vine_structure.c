@@ -13,8 +13,7 @@
 
 enum { MOST = GPUOPT_COPULA_MAX_DIMENSION, NONE = -1 };
 
-/* The node on one side of an edge, counted within the edge's tree. */
-static int node_of(const gpuopt_vine *vine, int edge, int side) {
+int gpuopt_vine_node(const gpuopt_vine *vine, int edge, int side) {
   const int tree = vine->edges[edge].tree, value = vine->arguments[edge][side];
   if (tree == 0) return value;
   return gpuopt_vine_source(vine, value) - gpuopt_vine_tree_start(vine->model.dimension, tree - 1);
@@ -41,7 +40,8 @@ static void list_additions(const gpuopt_vine *vine, int tree, additions *list) {
   }
   for (int end = 0; end < 2 * (dimension - 1 - tree); end++) {
     const int edge = start + end / 2, side = end % 2;
-    const int variable = gpuopt_edge_variable(&vine->edges[edge], side), node = node_of(vine, edge, 1 - side);
+    const int variable = gpuopt_edge_variable(&vine->edges[edge], side),
+              node = gpuopt_vine_node(vine, edge, 1 - side);
     list->ends[end].node = node;
     list->ends[end].value = list->values[node * dimension + variable] = gpuopt_vine_value(vine, edge, side);
     list->ends[end].next = list->first[variable];
@@ -86,8 +86,8 @@ static gpuopt_status link_tree(gpuopt_vine *vine, const char *what, int tree, co
                          "edges of tree %d differ in just these variables",
                          what, first + 1, second + 1, tree + 1, tree);
     }
-    const int one = find_root(parents, node_of(vine, edge, 0));
-    const int other = find_root(parents, node_of(vine, edge, 1));
+    const int one = find_root(parents, gpuopt_vine_node(vine, edge, 0));
+    const int other = find_root(parents, gpuopt_vine_node(vine, edge, 1));
     if (one == other)
       return gpuopt_fail(
           ctx, GPUOPT_INVALID,
@@ -152,12 +152,12 @@ static int best_leaf(const gpuopt_vine *vine, int tree, const bool *gone, const 
   int degrees[MOST] = {0}, best = NONE;
   for (int edge = start; edge < end; edge++)
     if (!gone[vine->edges[edge].first] && !gone[vine->edges[edge].second])
-      for (int side = 0; side < 2; side++) degrees[node_of(vine, edge, side)]++;
+      for (int side = 0; side < 2; side++) degrees[gpuopt_vine_node(vine, edge, side)]++;
   for (int edge = start; edge < end; edge++) {
     if (gone[vine->edges[edge].first] || gone[vine->edges[edge].second]) continue;
     for (int side = 0; side < 2; side++) {
       const int variable = gpuopt_edge_variable(&vine->edges[edge], side);
-      if (degrees[node_of(vine, edge, side)] == 1 &&
+      if (degrees[gpuopt_vine_node(vine, edge, side)] == 1 &&
           (best == NONE || ranks[variable] * MOST + variable > ranks[best] * MOST + best))
         best = variable;
     }

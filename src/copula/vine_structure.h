@@ -46,6 +46,9 @@ static inline int gpuopt_vine_edge_at(const gpuopt_vine *vine, int tree, int col
   return vine->matrix[gpuopt_vine_tree_start(vine->model.dimension, tree) + column];
 }
 
+/* The node on one side of an edge, counted within the edge's tree. */
+int gpuopt_vine_node(const gpuopt_vine *vine, int edge, int side);
+
 /* Finds the arguments of the edges, or refuses them if they are no regular vine. */
 gpuopt_status gpuopt_vine_link(gpuopt_vine *vine, const char *what);
 /* Chooses an order for a linked vine, and sets it. */

@@ -27,6 +27,18 @@ static void option_truncation(script_call *call, int index, const char *what, co
   *(int *)target = automatic ? GPUOPT_TRUNCATE_BY_CRITERION : (int)value_integer(call, index, what, &levels);
 }
 
+/* The target is the whole gpuopt_fit_options. */
+static void option_structure(script_call *call, int index, const char *what, const option *self,
+                             void *target) {
+  gpuopt_fit_options *options = target;
+  if (lua_type(call->L, index) == LUA_TSTRING)
+    option_choice(call, index, what, self, &options->structure);
+  else if (handle_is(call->L, index, &copula_type))
+    options->vine = handle_check(call, index, &copula_type, what);
+  else
+    value_refuse(call, index, what, "\"r\", \"c\", \"d\" or a vine");
+}
+
 typedef struct fit_request {
   gpuopt_fit_options options;
   gpuopt_family family;
@@ -39,9 +51,10 @@ typedef struct fit_request {
 static int fit(script_call *call) {
   static const char *const structures[] = {"r", "c", "d", NULL}, *const methods[] = {"mle", "itau", NULL};
   static const char *const criteria[] = {"aic", "bic", "mbicv", "loglik", NULL};
-  enum { FOR_VINES_ONLY = 3 };
+  enum { FOR_VINES_ONLY = 4 };
   static const option spec[] = {
-      {FIT_OPTION("structure", options.structure, option_choice), .choices = structures},
+      {FIT_OPTION("structure", options, option_structure), .choices = structures},
+      {FIT_OPTION("keep_families", options.keep_families, option_boolean)},
       {FIT_OPTION("truncation", options.truncation, option_truncation)},
       {FIT_OPTION("threshold", options.threshold, option_number)},
       {FIT_OPTION("family", family, option_family)},

@@ -117,6 +117,36 @@ t.case("fitted models have their figures", function()
   end
 end)
 
+t.case("a given vine keeps its trees, and on request its families", function()
+  local vine = mixed_vine()
+  local points = vine:sample(500)
+  local function outline(model, key)
+    local list = {}
+    for i, edge in ipairs(model:edges()) do list[i] = {edge.var1, edge.var2, edge.given, edge[key]} end
+    return {list, model.order}
+  end
+  local refitted = copula.fit_vine(points, {structure = vine, keep_families = true})
+  t.equal(outline(refitted, "family"), outline(vine, "family"))
+  t.near(refitted.loglik, refitted:log_likelihood(points), 1e-7)
+  -- Twice the gain over the truth is about chi-squared, with a mean of npars.
+  t.near(refitted.loglik - vine:log_likelihood(points), vine.npars / 2, vine.npars / 2)
+  local franks = copula.fit_vine(points, {structure = vine, family = "frank"})
+  t.equal({outline(franks), franks.npars}, {outline(vine), #vine:edges()})
+  local short = copula.fit_vine(points, {structure = vine, family = "frank", truncation = 2})
+  t.equal(#copula.fit_vine(points, {structure = short, family = "gaussian"}):edges(), 11)
+  t.near(short:inverse_rosenblatt(short:rosenblatt(points)), points, 1e-9)
+  for pattern, options in pairs {
+    ["needs a vine"] = {keep_families = true},
+    ["is no vine"] = {structure = pair("frank", 1)},
+    ["or a vine"] = {structure = {1, 2}},
+    ["has 3 variables"] = {structure = copula.vine {dimension = 3, edges = {}}},
+    ["give one of them"] = {structure = vine, keep_families = true, family = "joe"},
+    ["itau cannot fit"] = {structure = vine, keep_families = true, method = "itau"},
+  } do
+    t.fails("invalid", pattern, copula.fit_vine, points, options)
+  end
+end)
+
 t.case("columns in another order than the model's are refused", function()
   local model = copula.pair {family = "tawn", parameters = {0.3, 0.9, 2}, names = {"a", "b"}}
   t.fails("invalid", 'column 1 is "b", which is the model\'s variable 2', model.pdf, model,

@@ -214,6 +214,30 @@ START_TEST(saving_warns_of_what_vinecopulib_refuses) {
 }
 END_TEST
 
+/* The first six have an equivalent that vinecopulib evaluates. */
+START_TEST(a_limit_is_saved_in_a_simpler_family_or_with_a_warning) {
+  static const struct {
+    gpuopt_pair pair;
+    gpuopt_family saved;
+  } cases[] = {{{GPUOPT_FAMILY_FRANK, 0, {0}}, GPUOPT_FAMILY_INDEPENDENCE},
+               {{GPUOPT_FAMILY_CLAYTON, 90, {0}}, GPUOPT_FAMILY_INDEPENDENCE},
+               {{GPUOPT_FAMILY_BB1, 270, {0, 2}}, GPUOPT_FAMILY_GUMBEL},
+               {{GPUOPT_FAMILY_BB7, 180, {2, 0}}, GPUOPT_FAMILY_JOE},
+               {{GPUOPT_FAMILY_BB8, 0, {2, 0}}, GPUOPT_FAMILY_INDEPENDENCE},
+               {{GPUOPT_FAMILY_TAWN, 0, {0, 0, 2}}, GPUOPT_FAMILY_INDEPENDENCE},
+               {{GPUOPT_FAMILY_FRANK, 0, {-1e-17}}, GPUOPT_FAMILY_FRANK},
+               {{GPUOPT_FAMILY_BB1, 0, {1e-14, 2}}, GPUOPT_FAMILY_BB1},
+               {{GPUOPT_FAMILY_TAWN, 0, {1e-6, 1e-6, 60}}, GPUOPT_FAMILY_TAWN}};
+  gpuopt_copula *model;
+  EXPECT_OK(gpuopt_copula_new_pair(fixture.ctx, &cases[_i].pair, NULL, &model));
+  gpuopt_copula *copy = reload(model);
+  ck_assert_int_eq(gpuopt_copula_pair(copy)->family, cases[_i].saved);
+  ck_assert_int_eq(fixture.warnings, _i >= 6);
+  gpuopt_copula_release(copy);
+  expect_round_trip(model);
+}
+END_TEST
+
 static gpuopt_status load_and_release(void *name) {
   gpuopt_copula *model;
   const gpuopt_status status = gpuopt_copula_load(fixture.ctx, kept_file(name).text, NULL, &model);
@@ -234,5 +258,6 @@ void add_tests(TCase *tests) {
   tcase_add_test(tests, the_edges_correct_a_stale_log_likelihood);
   tcase_add_test(tests, a_structure_without_pairs_is_independence);
   tcase_add_test(tests, saving_warns_of_what_vinecopulib_refuses);
+  tcase_add_loop_test(tests, a_limit_is_saved_in_a_simpler_family_or_with_a_warning, 0, 9);
   tcase_add_test(tests, every_allocation_may_fail);
 }

@@ -13,13 +13,18 @@
     GPUOPT_FAMILY_##name, rotation, { __VA_ARGS__ }                                                          \
   }
 
-static gpuopt_array *sample_of(int dimension, int count, const gpuopt_vine_edge *edges, int64_t rows) {
+static gpuopt_array *seeded_sample(int dimension, int count, const gpuopt_vine_edge *edges, int64_t rows,
+                                   uint64_t seed) {
   gpuopt_copula *model;
   gpuopt_array *points;
   EXPECT_OK(gpuopt_copula_new_vine(fixture.ctx, dimension, count, edges, NULL, &model));
-  EXPECT_OK(gpuopt_copula_sample(model, rows, 11, 0, NULL, &points));
+  EXPECT_OK(gpuopt_copula_sample(model, rows, seed, 0, NULL, &points));
   gpuopt_copula_release(model);
   return points;
+}
+
+static gpuopt_array *sample_of(int dimension, int count, const gpuopt_vine_edge *edges, int64_t rows) {
+  return seeded_sample(dimension, count, edges, rows, 11);
 }
 
 static gpuopt_array *pair_sample(gpuopt_pair pair, int64_t rows) {
@@ -157,15 +162,25 @@ START_TEST(no_scan_beats_the_fit) {
 }
 END_TEST
 
-/* Giving up on hopeless candidates must not change the winner. */
-START_TEST(selection_finds_the_best_of_the_single_families) {
-  const gpuopt_pair weak[] = {PAIR(FRANK, 0, 0.7), PAIR(TAWN, 180, 1, 0.15, 1.8), PAIR(STUDENT, 0, 0, 5)};
-  gpuopt_array *points = pair_sample(_i < 3 ? weak[_i] : truths[_i - 3].pair, 150);
+/* Releases the points. */
+static void expect_best_of_single_families(gpuopt_array *points) {
   double least = INFINITY;
   for (int family = 0; gpuopt_family_name(family); family++)
     least = fmin(least, figures_of(points, options_for(1U << family, GPUOPT_CRITERION_AIC)).aic);
   ck_assert_double_eq_tol(figures_of(points, gpuopt_fit_defaults()).aic, least, 1e-6);
   gpuopt_array_release(points);
+}
+
+START_TEST(selection_finds_the_best_of_the_single_families) {
+  const gpuopt_pair weak[] = {PAIR(FRANK, 0, 0.7), PAIR(TAWN, 180, 1, 0.15, 1.8), PAIR(STUDENT, 0, 0, 5)};
+  expect_best_of_single_families(pair_sample(_i < 3 ? weak[_i] : truths[_i - 3].pair, 150));
+}
+END_TEST
+
+START_TEST(selection_finds_a_family_whose_search_starts_far_behind) {
+  const gpuopt_vine_edge edges[] = {{0, 0, 1, PAIR(BB7, 0, 1.27, 1.82)},
+                                    {0, 0, 1, PAIR(TAWN, 0, 0.25, 0.88, 7)}};
+  expect_best_of_single_families(seeded_sample(2, 1, &edges[_i], 5000, _i == 0 ? 17 : 9));
 }
 END_TEST
 
@@ -430,6 +445,55 @@ START_TEST(copied_columns_give_a_finite_fit_and_one_warning) {
 }
 END_TEST
 
+START_TEST(every_strong_bound_brings_a_warning) {
+  const gpuopt_pair beyond[] = {
+      PAIR(GAUSSIAN, 0, -0.999999), PAIR(STUDENT, 0, 0.1, 0.8),  PAIR(CLAYTON, 90, 60),
+      PAIR(GUMBEL, 0, 90),          PAIR(FRANK, 0, -60),         PAIR(JOE, 180, 60),
+      PAIR(BB1, 0, 1, 14),          PAIR(BB6, 0, 12, 16),        PAIR(BB7, 0, 12, 60),
+      PAIR(BB8, 0, 20, 0.9),        PAIR(TAWN, 0, 0.5, 0.6, 300)};
+  gpuopt_array *points = pair_sample(beyond[_i], 300);
+  figures_of(points, options_for(1U << beyond[_i].family, GPUOPT_CRITERION_AIC));
+  ck_assert_int_eq(fixture.warnings, 1);
+  ck_assert_ptr_nonnull(strstr(fixture.last_warning, "to the bound"));
+  gpuopt_array_release(points);
+}
+END_TEST
+
+/* Five levels, a third of the rows at one value, and squares. */
+START_TEST(tied_and_uneven_margins_bring_one_warning) {
+  enum { ROWS = 3000 };
+  static double values[3][ROWS];
+  gpuopt_array *points = matrix_of(ROWS, 3, NULL);
+  EXPECT_OK(gpuopt_array_read(points, 0, 3 * (int64_t)ROWS, values[0]));
+  gpuopt_array_release(points);
+  for (int j = 1; j < 3; j++)
+    for (double *u = values[j]; u < values[j] + ROWS; u++)
+      *u = _i == 0 ? (floor(5 * *u) + 0.5) / 5 : _i == 2 ? *u * *u : *u < 1.0 / 3 ? 1.0 / 6 : *u;
+  points = matrix_of(ROWS, 3, values[0]);
+  EXPECT_OK(gpuopt_array_set_labels(points, 1, (const char *[]){"a", "b", "c"}));
+  figures_of(points, options_for(BIT(FRANK), GPUOPT_CRITERION_AIC));
+  ck_assert_int_eq(fixture.warnings, 1);
+  ck_assert_ptr_nonnull(
+      strstr(fixture.last_warning, _i < 2 ? "2 (b) is heavily tied" : "2 (b) is far from uniform"));
+  gpuopt_array_release(points);
+}
+END_TEST
+
+START_TEST(uniform_margins_and_ranks_bring_no_warning) {
+  for (int64_t rows = 3; rows < 5000; rows += 1 + rows / 2) {
+    gpuopt_array *points = matrix_of(rows, 20, NULL), *ranks;
+    gpuopt_fit_options options = gpuopt_fit_defaults();
+    options.truncation = 0;
+    EXPECT_OK(gpuopt_copula_pseudo_obs(points, NULL, &ranks));
+    figures_of(points, options);
+    figures_of(ranks, options);
+    gpuopt_array_release(ranks);
+    gpuopt_array_release(points);
+  }
+  ck_assert_int_eq(fixture.warnings, 0);
+}
+END_TEST
+
 START_TEST(fewer_rows_than_parameters_give_a_finite_fit) {
   gpuopt_array *points = matrix_of(3 + _i, 6, NULL);
   ck_assert_double_finite(figures_of(points, options_for(0, GPUOPT_CRITERION_LOGLIK)).loglik);
@@ -530,6 +594,7 @@ void add_tests(TCase *tests) {
   tcase_add_loop_test(tests, a_sample_gives_back_its_pair, 0, COUNT(truths));
   tcase_add_loop_test(tests, no_scan_beats_the_fit, 0, 2 * COUNT(truths));
   tcase_add_loop_test(tests, selection_finds_the_best_of_the_single_families, 0, 3 + COUNT(truths));
+  tcase_add_loop_test(tests, selection_finds_a_family_whose_search_starts_far_behind, 0, 2);
   tcase_add_loop_test(tests, itau_matches_the_samples_tau, 0, GPUOPT_FAMILY_JOE);
   tcase_add_test(tests, the_criterion_weighs_the_likelihood);
   tcase_add_test(tests, a_thin_ridge_is_fitted_only_where_there_is_one);
@@ -542,6 +607,9 @@ void add_tests(TCase *tests) {
   tcase_add_loop_test(tests, tied_taus_give_one_vine_on_any_threads, GPUOPT_VINE_R, GPUOPT_VINE_D + 1);
   tcase_add_loop_test(tests, copied_columns_give_a_finite_fit_and_one_warning, GPUOPT_FIT_MLE,
                       GPUOPT_FIT_ITAU + 1);
+  tcase_add_loop_test(tests, every_strong_bound_brings_a_warning, 0, GPUOPT_FAMILY_TAWN);
+  tcase_add_loop_test(tests, tied_and_uneven_margins_bring_one_warning, 0, 3);
+  tcase_add_test(tests, uniform_margins_and_ranks_bring_no_warning);
   tcase_add_loop_test(tests, fewer_rows_than_parameters_give_a_finite_fit, 0, 3);
   tcase_add_test(tests, bad_input_is_refused);
   tcase_add_loop_test(tests, any_allocation_may_fail, 2, 4);

@@ -100,7 +100,8 @@ START_TEST(a_wrong_family_still_reaches_its_maximum) {
   EXPECT_OK(gpuopt_array_write(points, 0, (int64_t)N * D, values));
   gpuopt_copula *model = fit(points, _i, GPUOPT_FIT_MLE);
   expect_maximum(model, points);
-  ck_assert_int_eq(fixture.warnings, 0);
+  ck_assert_int_eq(fixture.warnings, 1);
+  expect_warning("is far from uniform");
   gpuopt_copula_release(model);
   free(values);
   gpuopt_array_release(points);

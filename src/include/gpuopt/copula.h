@@ -174,8 +174,10 @@ typedef struct gpuopt_fit_options {
   double psi0; /* mBICV: a pair of tree t, from 1, is dependent with the prior probability psi0^t */
   /* For vines. */
   gpuopt_vine_shape structure;
-  int truncation;   /* the number of trees to fit, or one of the two above */
-  double threshold; /* edges whose |tau| is below this are independence */
+  int truncation;            /* the number of trees to fit, or one of the two above */
+  double threshold;          /* edges whose |tau| is below this are independence */
+  const gpuopt_copula *vine; /* unless NULL, its trees are fitted, whatever `structure` says */
+  bool keep_families;        /* each edge keeps the family that it has in `vine`; `families` must be 0 */
 } gpuopt_fit_options;
 
 GPUOPT_API gpuopt_fit_options gpuopt_fit_defaults(void);
