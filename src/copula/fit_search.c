@@ -33,6 +33,9 @@ static const poles poles_of[GPUOPT_FAMILY_COUNT][GPUOPT_MAX_PAIR_PARAMETERS] = {
 #define DECISIVE_GAIN 12.0
 /* In the coordinates of a search, which may come to rest just short of a bound. */
 #define NEAR_BOUND 1e-3
+/* And two points this close, with log-likelihoods this close, are on one peak. */
+#define SAME_PEAK 0.3
+#define SAME_HEIGHT 0.05
 /* Below this |tau|, BB8's greatest theta is its likeness to Frank's copula and no lack of reach. */
 #define STRONG_BB8_TAU 0.7
 
@@ -206,6 +209,20 @@ void gpuopt_search_tell(gpuopt_search *search) {
     gpuopt_climb_tell(&search->climb, search->values);
   }
   search->pair = pair_at(search, search->climb.best);
+}
+
+bool gpuopt_search_follows(const gpuopt_search *search, const gpuopt_search *leader) {
+  const gpuopt_climb *climb = &search->climb, *ahead = &leader->climb;
+  if (leader->pair.family != search->pair.family || leader->pair.rotation != search->pair.rotation ||
+      leader->least_loglik > search->least_loglik || climb->steps == 0 || !(ahead->value > climb->value))
+    return false;
+  if (climb->value + climb->promise > ahead->value + SAME_HEIGHT) return false;
+  for (int i = 0; i < climb->size; i++) {
+    const bool held_back =
+        ahead->least.at[i] > climb->least.at[i] && ahead->best.at[i] < ahead->least.at[i] + SAME_PEAK;
+    if (held_back || fabs(climb->trial.at[i] - ahead->best.at[i]) > SAME_PEAK) return false;
+  }
+  return true;
 }
 
 static bool stands_at(const gpuopt_pair *pair, int parameter, double end) {

@@ -39,6 +39,9 @@ bool gpuopt_search_from_parents(gpuopt_search *search, gpuopt_family family, int
 void gpuopt_search_ask(gpuopt_search *search, gpuopt_scorer *scorer, const int columns[2]);
 void gpuopt_search_tell(gpuopt_search *search);
 
+/* Whether a search that is not done is about to reach where another of its family and rotation has been. */
+bool gpuopt_search_follows(const gpuopt_search *search, const gpuopt_search *leader);
+
 /* The name of a parameter that stands at the strong end of its search, or NULL. `tau` is the data's. */
 const char *gpuopt_search_limit_reached(const gpuopt_pair *pair, double tau);
 

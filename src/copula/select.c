@@ -18,6 +18,8 @@
 
 /* The edges that are searched at once, which bounds the memory. */
 enum { MOST_CONTESTS = 256 };
+/* With fewer rows, peaks lie so close that searches which meet may part again. */
+enum { SMOOTH_ROWS = 500 };
 
 typedef struct contest {
   gpuopt_fitted_edge *edge;
@@ -112,9 +114,12 @@ static void crown(const rules *by, const contest *entry) {
   }
 }
 
-static void tell_round(contest *entry) {
+static void tell_round(const rules *by, contest *entry) {
   for (int i = 0; i < entry->count; i++)
     if (!entry->searches[i].climb.done) gpuopt_search_tell(&entry->searches[i]);
+  for (int i = 0; i < entry->count && by->rows >= SMOOTH_ROWS; i++)
+    for (int j = 0; j < entry->count && !entry->searches[i].climb.done; j++)
+      entry->searches[i].climb.done = gpuopt_search_follows(&entry->searches[i], &entry->searches[j]);
   if (!entry->parents_fitted) start_children(entry);
 }
 
@@ -136,7 +141,7 @@ static gpuopt_status hold_contests(gpuopt_scorer *scorer, const rules *by, int c
     const gpuopt_status status = gpuopt_scorer_flush(scorer);
     if (status != GPUOPT_OK) return status;
     for (int i = 0; i < count; i++)
-      if (asked[i]) tell_round(&entries[i]);
+      if (asked[i]) tell_round(by, &entries[i]);
   }
   for (int i = 0; i < count; i++) crown(by, &entries[i]);
   return GPUOPT_OK;
