@@ -34,7 +34,8 @@ gpuopt_status gpuopt_state_new(gpuopt_problem *problem, gpuopt_state **state) {
     made->problem = gpuopt_object_retain(problem);
     made->info = unsolved;
   }
-  gpuopt_status status = gpuopt_comm_agree(problem->grid->comm, made ? GPUOPT_OK : GPUOPT_MEMORY);
+  gpuopt_status status = gpuopt_comm_agree(
+      problem->grid->comm, made ? gpuopt_problem_check_memory(problem, "problem:solve") : GPUOPT_MEMORY);
   if (!status)
     status = gpuopt_stencil_new(problem->grid, problem->material, &problem->supports, &made->stencil);
   if (!status) status = gpuopt_stencil_new_field(made->stencil, &made->u);

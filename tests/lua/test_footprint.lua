@@ -41,3 +41,16 @@ t.case("a grid that cannot fit is refused with the figures, before anything is a
   t.near(tonumber(why:match "needs (%S+) TB") * 1e12 / 8192 ^ 3, 64, 1) -- all but the design
   t.equal(gpuopt.memory().peak, before)
 end)
+
+t.case("a solve is refused with its figures if the design took its room", function()
+  local result = t.script([[
+    local gpuopt = require "gpuopt"
+    local problem = gpuopt.topopt.problem {
+      grid = gpuopt.grid {cells = {128, 128, 128}},
+      supports = {{where = {x = 0}}}, loads = {{where = {x = 128, z = 0}, force = {0, 0, -1}}},
+    }
+    local _, why = pcall(problem.solve, problem, problem.grid:field(1))
+    print(why.kind, gpuopt.memory().peak < 2 * 4 * 128 ^ 3, why.message)
+  ]], {environment = ("GPUOPT_MEMORY_LIMIT=%d"):format(68 << 21)})
+  t.match(result.out, "^memory\ttrue\t.*a solve on 2097152 cells: needs 13%d MB")
+end)
