@@ -74,9 +74,21 @@ static de_score usual_size(const gpuopt_de *de) {
   return size;
 }
 
-static gpuopt_status compare(const gpuopt_de *de, de_score then, de_score now) {
+/* A hundredth of the way from the best point to the next witness, or a whole step of an integer. */
+static void find_neighbour(const gpuopt_de *de, double *x) {
+  const double share = 0.01, *best = witness(de, 0) + DE_SCORE_WORDS, *far = witness(de, 1) + DE_SCORE_WORDS;
+  for (int j = 0; j < de->options.dimension; j++) {
+    const gpuopt_de_variable *variable = &de->options.variables[j];
+    double step = variable->logarithmic ? best[j] * expm1(share * (log(far[j]) - log(best[j])))
+                                        : share * far[j] - share * best[j];
+    if (variable->integer) step = copysign(ceil(fabs(step)), step);
+    const double value = de->options.dtype == GPUOPT_F32 ? (float)(best[j] + step) : best[j] + step;
+    x[j] = fmin(fmax(value, fmin(best[j], far[j])), fmax(best[j], far[j]));
+  }
+}
+
+static gpuopt_status compare(const gpuopt_de *de, de_score usual, de_score then, de_score now) {
   static const char *const names[] = {"value", "constraints' violation", "worst equality"};
-  const de_score usual = usual_size(de);
   const double before[] = {de_is_nan(then) ? NAN : then.value, then.excess, then.imbalance},
                after[] = {de_is_nan(now) ? NAN : now.value, now.excess, now.imbalance},
                sizes[] = {usual.value, usual.excess, usual.imbalance};
@@ -100,6 +112,27 @@ static gpuopt_status compare(const gpuopt_de *de, de_score then, de_score now) {
   return GPUOPT_OK;
 }
 
+static de_score checked(gpuopt_de_score given) {
+  return de_checked((de_score){given.value, given.excess, given.imbalance});
+}
+
+/* Collective. The first population of a curve fit can score so high that its rounding would hide any change
+ * at the best point. So a neighbour of that point, which `x` has room for, has to show the same size of
+ * terms. */
+static gpuopt_status compare_nearby(gpuopt_de *de, const gpuopt_de_objective *objective, de_score now,
+                                    double *x) {
+  const de_score then = score_of(de, 0);
+  if (de_is_nan(then) ||
+      (then.value == now.value && then.excess == now.excess && then.imbalance == now.imbalance))
+    return GPUOPT_OK;
+  gpuopt_de_score near = {0};
+  find_neighbour(de, x);
+  const gpuopt_status status =
+      gpuopt_de_score_shared(de->comm, objective, de->options.dimension, 1, x, &near);
+  if (status || de_is_nan(checked(near))) return status;
+  return compare(de, (de_score){fabs(near.value), fmax(1, near.excess), fmax(1, near.imbalance)}, then, now);
+}
+
 gpuopt_status gpuopt_de_verify_witnesses(gpuopt_de *de, const gpuopt_de_objective *objective) {
   const size_t dimension = de->options.dimension;
   de_score saved[GPUOPT_DE_WITNESSES];
@@ -114,8 +147,8 @@ gpuopt_status gpuopt_de_verify_witnesses(gpuopt_de *de, const gpuopt_de_objectiv
   }
   if (!status) status = gpuopt_de_score_shared(de->comm, objective, (int)dimension, count, points, given);
   for (int n = 0; !status && n < count; n++)
-    status =
-        compare(de, saved[n], de_checked((de_score){given[n].value, given[n].excess, given[n].imbalance}));
+    status = compare(de, usual_size(de), saved[n], checked(given[n]));
+  if (!status) status = compare_nearby(de, objective, checked(given[0]), points);
   gpuopt_host_free(de->object.ctx, points);
   return status;
 }

@@ -46,7 +46,8 @@ function kills.survived(run, script, expected, ranks, wanted)
     if struck >= wanted and in_writes >= wanted / 10 then break end
   end
   t.equal({run(script, ranks).out, kills.temporary_files()}, {expected, {}})
-  print(("%d kills, %d during a write; %d runs ended as the unbroken one"):format(struck, in_writes, ends + 1))
+  print(("%d kills, %d during a write; %d runs ended as the unbroken one"):format(
+    struck, in_writes, ends + 1))
   assert(struck >= wanted and in_writes >= wanted / 10)
 end
 

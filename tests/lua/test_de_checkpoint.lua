@@ -23,7 +23,9 @@ local function begin(options, generations)
   return de:result()
 end
 
-local function resume(options, changes) return minimize(with(with(options, {checkpoint = RESUME}), changes)) end
+local function resume(options, changes)
+  return minimize(with(with(options, {checkpoint = RESUME}), changes))
+end
 
 ---A new optimizer takes over every `stride` generations. `vary` gives the nth one's own options.
 local function relay(options, stride, vary)
@@ -50,7 +52,8 @@ t.case("so does every way of migrating, with migrants in flight", function()
       migration = {every = 2, size = 2, topology = "random", strategy = strategy}})
     local unbroken, resumed = minimize(options), relay(options, 3)
     assert(unbroken.stats.migrants > 0)
-    t.equal({course(resumed), resumed.stats.bytes_sent}, {course(unbroken), unbroken.stats.bytes_sent}, strategy)
+    t.equal({course(resumed), resumed.stats.bytes_sent}, {course(unbroken), unbroken.stats.bytes_sent},
+      strategy)
   end
 end)
 
@@ -192,6 +195,22 @@ t.case("a changed problem is refused by name, and the file stays good", function
   t.equal(course(resume(options)), course(minimize(options)))
 end)
 
+t.case("new data in a curve fit are refused, however high its first scores", function()
+  local function fit(a, b, seed, noise)
+    return {bounds = {{0, 10}, {0, 5}}, algorithm = "rand1bin", max_generations = 150, seed = seed,
+      population = 20, islands = 1, objective = function(x)
+        local sum = noise
+        for i = 1, 10 do sum = sum + (x[1] * math.exp(x[2] * i) - a * math.exp(b * i)) ^ 2 end
+        return sum
+      end}
+  end
+  for seed = 1, 20 do
+    begin(fit(2, 0.3, seed, 0), 150)
+    t.fails("invalid", "objective has changed", resume, fit(7, 0.1, seed, 0))
+    assert(resume(fit(2, 0.3, seed, 1e-14)).generations > 0) -- as another device would round
+  end
+end)
+
 t.case("the same problem may be written in another way, and a noisy one need not be verified", function()
   begin(hard, 5)
   local options = with(hard, {compile = false, evaluate = function(x)
@@ -208,7 +227,8 @@ end)
 t.case("with more generations, a classic strategy makes the longer run", function()
   local options = with(plain, {algorithm = "rand1bin", max_evaluations = 1e6, max_generations = 8})
   minimize(with(options, {checkpoint = ANEW}))
-  t.equal(course(resume(options, {max_generations = 20})), course(minimize(with(options, {max_generations = 20}))))
+  t.equal(course(resume(options, {max_generations = 20})),
+    course(minimize(with(options, {max_generations = 20}))))
   local result = resume(options, {max_generations = 5})
   t.equal({result.reason, result.generations}, {"max_generations", 20})
 end)
@@ -224,7 +244,8 @@ end)
 t.case("a raised budget is spent, and never exceeded", function()
   for _, algorithm in ipairs {"jso", "lshade", "jde", "rand2bin"} do
     local calls = 0
-    local options = with(plain, {algorithm = algorithm, bounds = box(6, -5, 5), population = 24, polish = true,
+    local options = with(plain, {algorithm = algorithm, bounds = box(6, -5, 5), population = 24,
+      polish = true,
       compile = false, checkpoint = ANEW, objective = function(x)
         calls = calls + 1
         return bowl(x)

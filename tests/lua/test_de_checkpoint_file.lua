@@ -72,10 +72,12 @@ t.case("a well-formed file that no run can have written is an io error", functio
   local side = parts["islands/0"]:get(38)
   local living = parts["members/0"]:get(side * 8 * 7 + 4)
   for _, forgery in ipairs {
-    {"run/0", 3, 7, "history"}, {"run/0", 4, 200, "run"}, {"run/0", 14, 0, "run"}, {"run/0", 14, 7, "history"},
+    {"run/0", 3, 7, "history"}, {"run/0", 4, 200, "run"}, {"run/0", 14, 0, "run"},
+    {"run/0", 14, 7, "history"},
     {"islands/0", 1, 1e4, "run"}, {"islands/0", 2, 5, "islands"}, {"islands/0", 35, 9, "islands"},
     {"islands/0", 35, 3, "islands"}, {"islands/0", 38, 0.5, "islands"}, {"members/0", 4, 24, "members"},
-    {"members/0", 1, 0 / 0, "members"}, {"archive/0", 1, -25, "archive"}, {"genes", 4 * living + 1, 5.1, "genes"},
+    {"members/0", 1, 0 / 0, "members"}, {"archive/0", 1, -25, "archive"},
+    {"genes", 4 * living + 1, 5.1, "genes"},
     {"records", 2, 0.5, "records"}, {"points", 1, 6, "points"}, {"witnesses", 9, 0 / 0, "witnesses"},
     {"migrants", 4, 1 / 0, "migrants"},
   } do
