@@ -13,7 +13,7 @@
 #include <unistd.h>
 #include <zlib.h>
 
-enum { MAX_TRANSFER = 1 << 30, MAX_NAME_ATTEMPTS = 100000, PREFIX_SIZE = 48 };
+enum { MAX_TRANSFER = 1 << 30, MAX_NAME_ATTEMPTS = 100000, MAX_LINKS = 40, PREFIX_SIZE = 48 };
 
 bool gpuopt_path_ends_with(const char *path, const char *ending) {
   const size_t length = strlen(path), ending_length = strlen(ending);
@@ -105,8 +105,18 @@ static int open_temporary(gpuopt_file *file) {
   return EBUSY;
 }
 
+/* The path may be a chain of links to a file that is yet to be made. */
 static int open_new(gpuopt_file *file) {
-  return snprintf(file->target, PATH_MAX, "%s", file->path) < PATH_MAX ? open_temporary(file) : ENAMETOOLONG;
+  if (snprintf(file->target, PATH_MAX, "%s", file->path) >= PATH_MAX) return ENAMETOOLONG;
+  for (int links = 0; links < MAX_LINKS; links++) {
+    char name[PATH_MAX], path[PATH_MAX];
+    const ssize_t length = readlink(file->target, name, sizeof name - 1);
+    if (length < 0) return open_temporary(file);
+    name[length] = '\0';
+    if (name[0] != '/' && !path_beside_target(file, name, path)) return ENAMETOOLONG;
+    snprintf(file->target, PATH_MAX, "%s", name[0] == '/' ? name : path);
+  }
+  return ELOOP;
 }
 
 /* A rename would replace devices, links and write-protected files without complaint. */

@@ -129,6 +129,9 @@ START_TEST(a_link_is_followed_and_permissions_are_kept) {
   EXPECT_OK(write_to(&self, link.text));
   ck_assert_int_gt(examine(self.old).st_size, 100);
   ck_assert_int_eq(examine(self.old).st_mode & 0777, 0640);
+  remove_file(self.old);
+  EXPECT_OK(write_to(&self, link.text));
+  ck_assert_int_gt(examine(self.old).st_size, 100);
   remove_file(link.text);
   close_bench(&self);
 }
