@@ -35,13 +35,14 @@ static gpuopt_status check_options(gpuopt_context *ctx, const gpuopt_problem_opt
   return GPUOPT_OK;
 }
 
-/* A state holds u, the density and the moduli, beside its multigrid. */
+/* A state holds u, perhaps an adjoint, the density and the moduli, beside its multigrid. */
 gpuopt_status gpuopt_problem_check_memory(const gpuopt_problem *problem, const char *operation) {
   const gpuopt_geometry geometry = gpuopt_geometry_of_grid(problem->grid);
   const gpuopt_lattice whole = gpuopt_lattice_whole(geometry.dimension, geometry.cells);
   const double share = (double)problem->unknowns.count / (double)whole.unknown_count;
+  const int vectors = problem->prescribed && problem->loaded ? 2 : 1;
   const double values =
-      (double)(problem->unknowns.count + 2 * problem->cells.count) +
+      (double)(vectors * problem->unknowns.count + 2 * problem->cells.count) +
       gpuopt_multigrid_values(&geometry, problem->grid->device, problem->grid->comm->ranks, share);
   char what[64];
   (void)snprintf(what, sizeof what, "%s: a solve on %lld cells", operation, (long long)whole.cell_count);
