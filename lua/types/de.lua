@@ -47,7 +47,7 @@
 ---@field max_steps? number
 ---@field parallel? "islands"|"members"
 ---@field comm? "world"|"self"
----@field checkpoint? gpuopt.de.Checkpoint|string a string is the path
+---@field checkpoint? gpuopt.de.Checkpoint|string|false a string is the path
 ---@field on_error? "raise"|"reject"
 ---@field on_generation? fun(entry: gpuopt.de.Entry): boolean?
 

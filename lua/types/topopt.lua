@@ -67,7 +67,7 @@ function State:energy() end
 ---@field change_tolerance? number
 ---@field solver_tolerance? number
 ---@field solver_max_iterations? integer
----@field checkpoint? gpuopt.CheckpointOptions|string a string is the path
+---@field checkpoint? gpuopt.CheckpointOptions|string|false a string is the path
 ---@field on_iteration? fun(step: gpuopt.Step, density: gpuopt.Array): boolean? returns false to stop
 
 ---@class gpuopt.CheckpointOptions

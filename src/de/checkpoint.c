@@ -158,7 +158,7 @@ static gpuopt_de_header header_of(const gpuopt_de *de, bool in_flight) {
 }
 
 gpuopt_status gpuopt_de_write_checkpoint(gpuopt_de *de) {
-  if (de->saved.generation == de->report.generations) return GPUOPT_OK;
+  if (de->begun_stopped || de->saved.generation == de->report.generations) return GPUOPT_OK;
   const double began = gpuopt_wall_seconds();
   const gpuopt_checkpoint file = file_of(de, &de->options);
   void *in_flight = de->migration ? gpuopt_migration_in_flight(de->migration) : NULL;
@@ -224,12 +224,13 @@ gpuopt_status gpuopt_de_open_checkpoint(gpuopt_de *de, gpuopt_comm *comm, gpuopt
   const gpuopt_checkpoint file = file_of(de, options);
   bool exists = false;
   *source = (gpuopt_de_source){0};
-  (void)gpuopt_context_stop_pending(
-      ctx); /* tells the host to wait for a checkpoint, however slow the objective */
+  /* Asking also tells the host to wait for a checkpoint, however slow the objective. */
+  const bool stopped = !gpuopt_comm_all(comm, !gpuopt_context_stop_pending(ctx));
   gpuopt_status status = gpuopt_comm_agree(comm, describe_problem(de, options));
   if (!status) status = gpuopt_checkpoint_prepare(ctx, &file, !options->checkpoint.resume, &exists);
-  if (status || !exists || !options->checkpoint.resume) return status;
-  source->found = true;
+  source->found = !status && exists && options->checkpoint.resume;
+  de->begun_stopped = stopped && !source->found;
+  if (!source->found) return status;
   status = gpuopt_checkpoint_open(ctx, &file, &source->reader);
   if (!status)
     status = gpuopt_de_read_table(&source->reader, GPUOPT_DE_HEADER,

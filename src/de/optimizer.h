@@ -55,7 +55,8 @@ struct gpuopt_de {
   gpuopt_de_past past;
   gpuopt_setting problem[GPUOPT_DE_SETTINGS]; /* with a checkpoint */
   gpuopt_de_saved saved;
-  double *witnesses; /* with a checkpoint: points, each after its score. See witnesses.h */
+  bool begun_stopped; /* it may start from another run's unfinished result, and so writes no checkpoint */
+  double *witnesses;  /* with a checkpoint: points, each after its score. See witnesses.h */
 
   gpuopt_de_report report;
   de_score best;

@@ -25,7 +25,7 @@ static const range range_budget = {1, 0x1p62, "an integer from 1 to 2^62"};
 #define SETTING(member, reader)                                                                              \
   .key = #member, .read = (reader), .offset = offsetof(given_options, settings.member)
 
-/* A table, or just the path. */
+/* A table, just the path, or false for none. */
 static void read_checkpoint(script_call *call, int index, const char *what, const option *self,
                             void *target) {
   static const option spec[] = {{OPTION(gpuopt_de_checkpoint, path, option_string), .required = true},
@@ -35,7 +35,7 @@ static void read_checkpoint(script_call *call, int index, const char *what, cons
                                 {0}};
   if (lua_type(call->L, index) == LUA_TSTRING)
     option_string(call, index, what, self, &((gpuopt_de_checkpoint *)target)->path);
-  else
+  else if (lua_toboolean(call->L, index))
     options_read(call, index, what, spec, target);
 }
 

@@ -63,6 +63,9 @@ function Checkpoint.new(options, grid)
   return setmetatable({options = own, file = file, exists = exists, from_field = from_field}, Checkpoint)
 end
 
+---@return boolean
+function Checkpoint:resumes() return self.exists and self.options.resume == true end
+
 ---@param vectors? table<string, number[]> without it, the parts are for the file to fill
 ---@return gpuopt.CheckpointPart[]
 function Checkpoint:parts(vectors)

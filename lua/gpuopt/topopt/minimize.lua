@@ -214,13 +214,17 @@ end
 local function minimize(given)
   local options = read_options(given)
   local started = gpuopt.clock()
-  internal.stop_pending() -- tells the host that this run will heed a request to stop
+  local stop_pending = internal.stop_pending() -- also tells the host that this run will heed a request
   local scope <close> = Scope.new()
   local problem, limit = options.problem, options.volume_fraction
   local grid = scope:own(problem.grid)
   options.filter_radius = options.filter_radius
     or DEFAULT_RADIUS_IN_CELLS * math.max(table.unpack(grid.spacing))
-  local checkpoint = options.checkpoint ~= nil and Checkpoint.new(options, grid) or nil
+  local checkpoint = options.checkpoint and Checkpoint.new(options, grid) or nil
+  -- After a request to stop, `initial` may be another run's unfinished result, which must not be kept.
+  if checkpoint and agree_on_stop(grid, {interrupted = stop_pending}) and not checkpoint:resumes() then
+    checkpoint = nil
+  end
   local progress = Progress.start(heading(grid), {unit = "iteration",
     total = options.max_iterations, started = started, max_seconds = options.max_seconds})
 
