@@ -2,15 +2,12 @@
 
 #include "core/memory.h"
 #include "grid/grid.h"
+#include "io/h5_calls.h"
 #include "io/h5_driver.h"
 #include "io/tiles.h"
 
 #include <stdio.h>
 #include <string.h>
-
-static bool is_active(const gpuopt_h5 *h5) {
-  return gpuopt_file_is_writer(h5->file) && h5->status == GPUOPT_OK;
-}
 
 gpuopt_h5_silence gpuopt_h5_silence_begin(void) {
   gpuopt_h5_silence silence = {0};
@@ -31,21 +28,6 @@ static herr_t report_cause(unsigned depth, const H5E_error2_t *error, void *ctx)
 }
 
 void gpuopt_h5_explain(gpuopt_context *ctx) { H5Ewalk2(H5E_DEFAULT, H5E_WALK_UPWARD, report_cause, ctx); }
-
-/* Passes on the result of an HDF5 call, and keeps the first failure. The next call would erase its cause. */
-static hid_t checked(gpuopt_h5 *h5, hid_t result) {
-  gpuopt_file *file = h5->file;
-  if (h5->status == GPUOPT_OK) h5->status = gpuopt_file_status(file);
-  if (h5->status != GPUOPT_OK || result >= 0) return result;
-  h5->status =
-      gpuopt_fail(file->comm->ctx, GPUOPT_IO, "%s: HDF5 cannot write '%s'", file->operation, file->path);
-  gpuopt_h5_explain(file->comm->ctx);
-  return result;
-}
-
-static void release(gpuopt_h5 *h5, herr_t (*close)(hid_t), hid_t id) {
-  if (id >= 0) checked(h5, close(id));
-}
 
 static void create(gpuopt_file *file, H5F_libver_t oldest, int user_nbytes, gpuopt_h5 *h5) {
   *h5 = (gpuopt_h5){

@@ -1,30 +1,13 @@
 /* Chunks are encoded here and written as they are, since HDF5 would compress them on one thread. */
 #include "io/vtkhdf_dataset.h"
 
+#include "io/h5_calls.h"
+
 typedef struct chunk_writer {
   gpuopt_h5 *h5;
   const gpuopt_stream *stream;
   hid_t dataset;
 } chunk_writer;
-
-static bool is_active(const gpuopt_h5 *h5) {
-  return gpuopt_file_is_writer(h5->file) && h5->status == GPUOPT_OK;
-}
-
-/* Passes on the result of an HDF5 call, and keeps the first failure. */
-static hid_t checked(gpuopt_h5 *h5, hid_t result) {
-  gpuopt_file *file = h5->file;
-  if (h5->status == GPUOPT_OK) h5->status = gpuopt_file_status(file);
-  if (h5->status != GPUOPT_OK || result >= 0) return result;
-  h5->status =
-      gpuopt_fail(file->comm->ctx, GPUOPT_IO, "%s: HDF5 cannot write '%s'", file->operation, file->path);
-  gpuopt_h5_explain(file->comm->ctx);
-  return result;
-}
-
-static void release(gpuopt_h5 *h5, herr_t (*close)(hid_t), hid_t id) {
-  if (id >= 0) checked(h5, close(id));
-}
 
 /* Closes `properties`. Without time stamps, equal data make equal files. */
 static hid_t create_dataset(gpuopt_h5 *h5, hid_t group, const char *name, hid_t type, int ndim,
