@@ -77,8 +77,10 @@ static void expect_unbroken_end(gpuopt_de_options options, outcome resumed) {
   outcome whole = {0};
   options.checkpoint.path = NULL;
   EXPECT_OK(go_on(&options, 1000, &whole));
-  whole.gpu_evaluations = resumed.gpu_evaluations;
-  ck_assert_mem_eq(&whole, &resumed, sizeof whole);
+  ck_assert_int_eq(resumed.generations, whole.generations);
+  ck_assert_int_eq(resumed.evaluations, whole.evaluations);
+  ck_assert_int_eq(resumed.migrants, whole.migrants);
+  ck_assert_double_eq(resumed.sum, whole.sum);
 }
 
 /* Two islands leave a third rank without any. The large ones take several pieces, whose ends are no island's.
