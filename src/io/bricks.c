@@ -115,12 +115,13 @@ static inline int least_of_three(const gpuopt_brick *middle, int least) {
 static void spread_clearance(gpuopt_bricks *bricks, int64_t sense) {
   const int64_t row = sense * bricks->strides[1], plane = sense * bricks->strides[2];
   const int64_t reach = sense * (plane + row + sense);
+  const int last_row = bricks->counts[1] > 1 ? 1 : 0; /* or the row after the one below is the brick's own */
   for (int64_t done = 0; done < bricks->count; done++) {
     gpuopt_brick *brick = bricks->items + (sense > 0 ? done : bricks->count - 1 - done);
     int least = 0; /* where neighbours are missing, no more than one step is safe */
     if (done >= reach) {
       least = least_of_three(brick - row, brick[-sense].clearance);
-      for (int j = -1; j <= 1; j++) least = least_of_three(brick - plane + j * row, least);
+      for (int j = -1; j <= last_row; j++) least = least_of_three(brick - plane + j * row, least);
     }
     if (least + 1 < brick->clearance) brick->clearance = least + 1;
   }
