@@ -1,4 +1,4 @@
--- runs: cpu:1
+-- runs: cpu:1 slow
 -- The gpuopt program under mpiexec.
 local t = require "harness"
 

@@ -1,3 +1,4 @@
+-- runs: cpu:1,3 cuda:1,3 slow-split
 -- Compiled functions in map, fields and regions, against the same functions in plain Lua.
 local gpuopt, t = require "gpuopt", require "harness"
 

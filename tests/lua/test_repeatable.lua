@@ -1,4 +1,4 @@
--- runs: cpu:1
+-- runs: cpu:1 slow
 -- A run repeats bit for bit on any thread count, and to rounding with any instruction set.
 local t = require "harness"
 

@@ -1,4 +1,4 @@
--- runs: cpu:1,3 cuda:1,3 slow-split
+-- runs: cpu:1,3 cuda:1,3 slow
 -- The solver against closed forms, finite differences and direct evaluation.
 local gpuopt, t = require "gpuopt", require "harness"
 
