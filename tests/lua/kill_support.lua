@@ -51,4 +51,14 @@ function kills.survived(run, script, expected, ranks, wanted)
   assert(struck >= wanted and in_writes >= wanted / 10)
 end
 
+---`stages` is a format of: whether to keep one.h5, when to signal that stage, and whether to keep two.h5.
+function kills.survived_in_stages(run, stages)
+  local expected = run(stages:format(false, 0, false)).out
+  os.remove "one.h5"
+  os.remove "two.h5"
+  t.equal(run(stages:format(true, 2, true)).code, 0)
+  local result = run(stages:format(true, 0, true))
+  t.equal({result.code, result.out}, {0, expected}, result.err)
+end
+
 return kills

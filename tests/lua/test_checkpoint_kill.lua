@@ -52,18 +52,12 @@ t.case("a signal ends the iteration and leaves its checkpoint", function()
 end)
 
 t.case("a stage that begins after a signal keeps nothing of the unfinished one", function()
-  local stages = [[
+  kills.survived_in_stages(run, [[
     local first = support.minimize {max_iterations = 6, checkpoint = %s and "one.h5",
       on_iteration = function(step) if step.iteration == %d then io.popen "kill -USR1 $PPID":close() end end}
     print(support.line(support.minimize {max_iterations = 3, initial = first.density:gather(),
       checkpoint = %s and "two.h5"}))
-  ]]
-  local expected = run(stages:format(false, 0, false)).out
-  os.remove "one.h5"
-  os.remove "two.h5"
-  t.equal(run(stages:format(true, 2, true)).code, 0)
-  local result = run(stages:format(true, 0, true))
-  t.equal({result.code, result.out}, {0, expected}, result.err)
+  ]])
 end)
 
 t.case("a full disk is an io error that leaves the last checkpoint", function()

@@ -46,18 +46,12 @@ t.case("a signal to one rank stops all after a generation, and any ranks go on f
 end)
 
 t.case("a stage that begins after a signal keeps nothing of the unfinished one", function()
-  local stages = [[
+  kills.survived_in_stages(run, [[
     local first = minimize {checkpoint = %s and "one.h5", on_generation = function(entry)
       if entry.generation == %d then io.popen "kill -USR1 $PPID":close() end
     end}
     show(minimize {x0 = first.x, checkpoint = %s and "two.h5"})
-  ]]
-  local unbroken = run(stages:format(false, 0, false)).out
-  os.remove "one.h5"
-  os.remove "two.h5"
-  t.equal(run(stages:format(true, 2, true)).code, 0)
-  local result = run(stages:format(true, 0, true))
-  t.equal({result.code, result.out}, {0, unbroken}, result.err)
+  ]])
 end)
 
 t.case("a full disk is an io error that leaves the last checkpoint", function()
