@@ -15,6 +15,11 @@
 
 enum { MAX_TRANSFER = 1 << 30, MAX_NAME_ATTEMPTS = 100000, MAX_LINKS = 40, PREFIX_SIZE = 48 };
 
+const char *gpuopt_path_name(const char *path) {
+  const char *slash = strrchr(path, '/');
+  return slash ? slash + 1 : path;
+}
+
 bool gpuopt_path_ends_with(const char *path, const char *ending) {
   const size_t length = strlen(path), ending_length = strlen(ending);
   return length >= ending_length && strcasecmp(path + length - ending_length, ending) == 0;
@@ -65,8 +70,7 @@ static bool is_writable(const gpuopt_file *file) { return gpuopt_file_is_writer(
 
 /* The path of `name` in the target's folder. False if that is too long. */
 static bool path_beside_target(const gpuopt_file *file, const char *name, char path[PATH_MAX]) {
-  const char *slash = strrchr(file->target, '/');
-  const int folder_length = slash ? (int)(slash + 1 - file->target) : 0;
+  const int folder_length = (int)(gpuopt_path_name(file->target) - file->target);
   return snprintf(path, PATH_MAX, "%.*s%s", folder_length, file->target, name) < PATH_MAX;
 }
 
@@ -83,7 +87,7 @@ static void remove_beside_target(const gpuopt_file *file, const char *prefix) {
 /* A sole writer's temporary names start with a digest of the target's name, by which the next finds them. The
  * time follows, so that a name that was removed under a live writer does not come back. */
 static void claim_prefix(const gpuopt_file *file, char prefix[PREFIX_SIZE]) {
-  const char *slash = strrchr(file->target, '/'), *name = slash ? slash + 1 : file->target;
+  const char *name = gpuopt_path_name(file->target);
   const int length =
       snprintf(prefix, PREFIX_SIZE, ".gpuopt-for-%08lx-", crc32(0, (const Bytef *)name, (uInt)strlen(name)));
   remove_beside_target(file, prefix);

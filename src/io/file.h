@@ -21,6 +21,8 @@ typedef struct gpuopt_file {
   char target[PATH_MAX], temporary[PATH_MAX];
 } gpuopt_file;
 
+/* The part after the last slash. */
+const char *gpuopt_path_name(const char *path);
 /* Whether `path` ends in `ending` (".png"), in either case. */
 bool gpuopt_path_ends_with(const char *path, const char *ending);
 

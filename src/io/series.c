@@ -15,11 +15,6 @@
 enum { MAX_INDEX_NBYTES = 64 << 20 };
 #define MAX_TIME ((int64_t)1 << 53) /* ParaView's times are doubles */
 
-static const char *name_of(const char *path) {
-  const char *slash = strrchr(path, '/');
-  return slash ? slash + 1 : path;
-}
-
 /* part.vti.series has the frames part_000012.vti. False if that is too long. */
 static bool frame_path(const gpuopt_series *series, int64_t time, char frame[PATH_MAX]) {
   const char *path = series->path, *end = path + strlen(path) - strlen(GPUOPT_SERIES_ENDING), *dot = end - 1;
@@ -68,7 +63,8 @@ static gpuopt_status prepare(gpuopt_series *series) {
   if (series->time < 0 || series->time > MAX_TIME)
     return gpuopt_fail(ctx, GPUOPT_INVALID, "%s: time is %" PRId64 "; give 0 to 2^53", series->operation,
                        series->time);
-  if (!gpuopt_utf8_is_valid(name_of(series->path)) || !frame_path(series, series->time, series->frame))
+  if (!gpuopt_utf8_is_valid(gpuopt_path_name(series->path)) ||
+      !frame_path(series, series->time, series->frame))
     return gpuopt_fail(ctx, GPUOPT_INVALID,
                        "%s: the path of a series is too long or not UTF-8; choose another",
                        series->operation);
@@ -89,8 +85,8 @@ static json_t *next_index(const gpuopt_series *series) {
   for (size_t i = 0; i < json_array_size(old); i++)
     if (time_of(json_array_get(old, i)) < (double)series->time)
       failed |= json_array_append(frames, json_array_get(old, i));
-  failed |= json_array_append_new(
-      frames, json_pack("{s:s, s:I}", "name", name_of(series->frame), "time", (json_int_t)series->time));
+  failed |= json_array_append_new(frames, json_pack("{s:s, s:I}", "name", gpuopt_path_name(series->frame),
+                                                    "time", (json_int_t)series->time));
   json_t *index = failed ? NULL : json_pack("{s:s, s:O}", "file-series-version", "1.0", "files", frames);
   json_decref(frames);
   return index;
@@ -122,7 +118,7 @@ static void remove_later_frames(const gpuopt_series *series) {
     const int64_t time = json_integer_value(json_object_get(frame, "time"));
     char path[PATH_MAX];
     if (time > series->time && frame_path(series, time, path) &&
-        strcmp(name_of(path), json_string_value(json_object_get(frame, "name"))) == 0)
+        strcmp(gpuopt_path_name(path), json_string_value(json_object_get(frame, "name"))) == 0)
       (void)unlink(path);
   }
 }
