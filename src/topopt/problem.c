@@ -40,7 +40,7 @@ gpuopt_status gpuopt_problem_check_memory(const gpuopt_problem *problem, const c
   const gpuopt_geometry geometry = gpuopt_geometry_of_grid(problem->grid);
   const gpuopt_lattice whole = gpuopt_lattice_whole(geometry.dimension, geometry.cells);
   const double share = (double)problem->unknowns.count / (double)whole.unknown_count;
-  const int vectors = problem->prescribed && problem->loaded ? 2 : 1;
+  const int vectors = gpuopt_problem_needs_adjoint(problem) ? 2 : 1;
   const double values =
       (double)(vectors * problem->unknowns.count + 2 * problem->cells.count) +
       gpuopt_multigrid_values(&geometry, problem->grid->device, problem->grid->comm->ranks, share);

@@ -20,6 +20,11 @@ struct gpuopt_problem {
   bool loaded;                                                 /* some free unknown has a load */
 };
 
+/* Whether the compliance's adjoint is a field of its own: otherwise it is u, or 0. */
+static inline bool gpuopt_problem_needs_adjoint(const gpuopt_problem *problem) {
+  return problem->prescribed && problem->loaded;
+}
+
 /* Collective. Fills the supports, loads and passive cells, and refuses those that pose no problem. */
 gpuopt_status gpuopt_problem_resolve(gpuopt_problem *problem, const gpuopt_problem_options *options);
 

@@ -39,7 +39,7 @@ gpuopt_status gpuopt_state_new(gpuopt_problem *problem, gpuopt_state **state) {
   if (!status)
     status = gpuopt_stencil_new(problem->grid, problem->material, &problem->supports, &made->stencil);
   if (!status) status = gpuopt_stencil_new_field(made->stencil, &made->u);
-  if (!status && problem->prescribed && problem->loaded)
+  if (!status && gpuopt_problem_needs_adjoint(problem))
     status = gpuopt_stencil_new_field(made->stencil, &made->adjoint);
   if (!status) status = gpuopt_field_new(problem->grid, GPUOPT_CELLS, 1, &made->density);
   if (!status) status = gpuopt_multigrid_build(made->stencil, -1, &made->multigrid);
