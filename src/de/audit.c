@@ -1,6 +1,7 @@
 #include "de/audit.h"
 
 #include "core/memory.h"
+#include "de/witnesses.h"
 
 #include "jit/evolution_trial.h"
 
@@ -111,7 +112,7 @@ static void audit_ledger(auditor *self) {
   for (int age = 0; age < GPUOPT_DE_KEPT_POINTS && age < de->points_kept; age++)
     require(self, are_variables(de, gpuopt_de_kept_point(de, age)), "points");
   for (int number = 0; number < GPUOPT_DE_WITNESSES; number++) {
-    const double *words = de->witnesses + (size_t)number * (DE_SCORE_WORDS + de->options.dimension);
+    const double *words = gpuopt_de_witness(de, number);
     require(self, is_score(words) && are_variables(de, words + DE_SCORE_WORDS), "witnesses");
   }
   require(self,

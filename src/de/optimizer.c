@@ -196,7 +196,7 @@ static gpuopt_status score_by_function(gpuopt_de *de, const gpuopt_de_objective 
   gpuopt_de_score given = {0, 0, 0};
   const gpuopt_status status =
       gpuopt_de_score_points(de->object.ctx, &plain, de->options.dimension, 1, x, &given);
-  *score = de_checked((de_score){given.value, given.excess, given.imbalance});
+  *score = gpuopt_de_score_of(given);
   return status;
 }
 

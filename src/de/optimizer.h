@@ -74,6 +74,11 @@ static inline double *gpuopt_de_kept_point(const gpuopt_de *de, int64_t age) {
   return de->points + (de->points_kept - 1 - age) % GPUOPT_DE_KEPT_POINTS * de->options.dimension;
 }
 
+/* An objective's score, as the islands rank it. */
+static inline de_score gpuopt_de_score_of(gpuopt_de_score given) {
+  return de_checked((de_score){given.value, given.excess, given.imbalance});
+}
+
 static inline bool gpuopt_de_wants_polish(const gpuopt_de *de) {
   const char *reason = de->report.reason;
   return de->options.polish && !de->polished && reason && strcmp(reason, "target") != 0 &&

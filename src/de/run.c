@@ -194,7 +194,7 @@ static gpuopt_status polish(gpuopt_de *de, const gpuopt_de_objective *objective)
   if (!status && evaluations > 0) {
     gpuopt_comm_spread(de->comm, x, options->dimension * sizeof *x, 0);
     gpuopt_comm_spread(de->comm, &score, sizeof score, 0);
-    const de_score found = de_checked((de_score){score.value, score.excess, score.imbalance});
+    const de_score found = gpuopt_de_score_of(score);
     if (de_better(found, de->best, DE_TOLERANCE)) gpuopt_de_keep_point(de, x, found);
   }
   gpuopt_host_free(de->object.ctx, x);

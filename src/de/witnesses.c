@@ -7,12 +7,8 @@
 #define ROUNDING_F64 1e-9
 #define ROUNDING_F32 1e-3
 
-static double *witness(const gpuopt_de *de, int number) {
-  return de->witnesses + (size_t)number * (DE_SCORE_WORDS + de->options.dimension);
-}
-
 static de_score score_of(const gpuopt_de *de, int number) {
-  const double *words = witness(de, number);
+  const double *words = gpuopt_de_witness(de, number);
   return (de_score){words[0], words[1], words[2]};
 }
 
@@ -20,8 +16,8 @@ static void take_member(gpuopt_de *de, int number, const de_member *member) {
   const gpuopt_islands *islands = &de->islands;
   de_settings settings = islands->job.settings;
   settings.limits = islands->limits;
-  double *x = witness(de, number) + DE_SCORE_WORDS;
-  memcpy(witness(de, number), &member->score, sizeof member->score);
+  double *x = gpuopt_de_witness(de, number) + DE_SCORE_WORDS;
+  memcpy(gpuopt_de_witness(de, number), &member->score, sizeof member->score);
   islands->device->backend->download(islands->device->queue, x,
                                      islands->job.rows + (size_t)member->row * settings.method.stride,
                                      de->options.dimension * sizeof *x);
@@ -55,8 +51,8 @@ void gpuopt_de_choose_witnesses(gpuopt_de *de) {
 }
 
 void gpuopt_de_update_witnesses(gpuopt_de *de) {
-  memcpy(witness(de, 0), &de->best, sizeof de->best);
-  memcpy(witness(de, 0) + DE_SCORE_WORDS, de->report.x, de->options.dimension * sizeof(double));
+  memcpy(gpuopt_de_witness(de, 0), &de->best, sizeof de->best);
+  memcpy(gpuopt_de_witness(de, 0) + DE_SCORE_WORDS, de->report.x, de->options.dimension * sizeof(double));
 }
 
 /* Near an optimum, values and violations come of cancellation, so their own size says little of their
@@ -76,7 +72,8 @@ static de_score usual_size(const gpuopt_de *de) {
 
 /* A hundredth of the way from the best point to the next witness, or a whole step of an integer. */
 static void find_neighbour(const gpuopt_de *de, double *x) {
-  const double share = 0.01, *best = witness(de, 0) + DE_SCORE_WORDS, *far = witness(de, 1) + DE_SCORE_WORDS;
+  const double share = 0.01, *best = gpuopt_de_witness(de, 0) + DE_SCORE_WORDS,
+               *far = gpuopt_de_witness(de, 1) + DE_SCORE_WORDS;
   for (int j = 0; j < de->options.dimension; j++) {
     const gpuopt_de_variable *variable = &de->options.variables[j];
     double step = variable->logarithmic ? best[j] * expm1(share * (log(far[j]) - log(best[j])))
@@ -112,10 +109,6 @@ static gpuopt_status compare(const gpuopt_de *de, de_score usual, de_score then,
   return GPUOPT_OK;
 }
 
-static de_score checked(gpuopt_de_score given) {
-  return de_checked((de_score){given.value, given.excess, given.imbalance});
-}
-
 /* Collective. The first population of a curve fit can score so high that its rounding would hide any change
  * at the best point. So a neighbour of that point, which `x` has room for, has to show the same size of
  * terms. */
@@ -129,7 +122,7 @@ static gpuopt_status compare_nearby(gpuopt_de *de, const gpuopt_de_objective *ob
   find_neighbour(de, x);
   const gpuopt_status status =
       gpuopt_de_score_shared(de->comm, objective, de->options.dimension, 1, x, &near);
-  if (status || de_is_nan(checked(near))) return status;
+  if (status || de_is_nan(gpuopt_de_score_of(near))) return status;
   return compare(de, (de_score){fabs(near.value), fmax(1, near.excess), fmax(1, near.imbalance)}, then, now);
 }
 
@@ -143,12 +136,13 @@ gpuopt_status gpuopt_de_verify_witnesses(gpuopt_de *de, const gpuopt_de_objectiv
   for (int number = 0; !status && number < GPUOPT_DE_WITNESSES; number++) {
     saved[count] = score_of(de, number);
     if (number > 0 && de_is_nan(saved[count])) continue; /* it may be a failure that was rejected */
-    memcpy(points + count++ * dimension, witness(de, number) + DE_SCORE_WORDS, dimension * sizeof *points);
+    memcpy(points + count++ * dimension, gpuopt_de_witness(de, number) + DE_SCORE_WORDS,
+           dimension * sizeof *points);
   }
   if (!status) status = gpuopt_de_score_shared(de->comm, objective, (int)dimension, count, points, given);
   for (int n = 0; !status && n < count; n++)
-    status = compare(de, usual_size(de), saved[n], checked(given[n]));
-  if (!status) status = compare_nearby(de, objective, checked(given[0]), points);
+    status = compare(de, usual_size(de), saved[n], gpuopt_de_score_of(given[n]));
+  if (!status) status = compare_nearby(de, objective, gpuopt_de_score_of(given[0]), points);
   gpuopt_host_free(de->object.ctx, points);
   return status;
 }

@@ -8,6 +8,10 @@
 
 #include "de/optimizer.h"
 
+static inline double *gpuopt_de_witness(const gpuopt_de *de, int number) {
+  return de->witnesses + (size_t)number * (DE_SCORE_WORDS + de->options.dimension);
+}
+
 /* After the first generation, on the rank that has the first island. Does not communicate. */
 void gpuopt_de_choose_witnesses(gpuopt_de *de);
 /* Makes the best point the first witness. */
