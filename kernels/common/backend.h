@@ -23,6 +23,7 @@ typedef struct gpuopt_kernels {
   const struct gpuopt_stencil_kernels *stencil;
   const struct gpuopt_smoother_kernels *smoother;
   const struct gpuopt_transfer_kernels *transfer;
+  const struct gpuopt_tail_kernels *tail;
   const struct gpuopt_filter_kernels *filter;
   const struct gpuopt_design_kernels *design;
   const struct gpuopt_order_kernels *order;
@@ -66,10 +67,11 @@ typedef struct gpuopt_backend {
   uint64_t (*identity)(gpuopt_queue *queue);
   /* Optional: speeds up copies from and to one host buffer, which must outlive the queue. */
   void (*pin)(gpuopt_queue *queue, void *host, size_t nbytes);
-  /* Optional: kernels compiled at run time (common/jit.h), and memory shared between processes
-   * (common/peer.h). */
+  /* Optional: kernels compiled at run time (common/jit.h), memory shared between processes (common/peer.h),
+   * and recordings (common/recorder.h). */
   const struct gpuopt_jit_backend *jit;
   const struct gpuopt_peer_backend *peer;
+  const struct gpuopt_recorder *recorder;
 } gpuopt_backend;
 
 #ifdef __cplusplus

@@ -19,6 +19,21 @@ typedef struct __attribute__((aligned(16))) element {
   GPUOPT_ELEMENT_MEMBERS(real)
 } element;
 
+static inline element element_rounded(const gpuopt_element *exact) {
+  element rounded;
+  for (int n = 0; n < 3 * 8 * 3; n++)
+    rounded.coupling[n / 24][n / 3 % 8][n % 3] = (real)exact->coupling[n / 24][n / 3 % 8][n % 3];
+  for (int n = 0; n < 4; n++) rounded.aspect[n] = (real)exact->aspect[n];
+  return rounded;
+}
+
+/* Component c's entry between two corners that the axes `subset` part. */
+GPUOPT_INLINE real element_corner_entry(const element *cell, int c, int subset) {
+  double entry = 0;
+  for (int m = 1; m < 8; m++) entry += (0x96 >> (m & subset) & 1 ? -1.0 : 1.0) * cell->coupling[c][m][c];
+  return (real)entry;
+}
+
 /* Values to modes along one axis, in place, for the `count` values of one component. */
 GPUOPT_INLINE void element_split(gpuopt_lanes *values, int count, int axis) {
   GPUOPT_UNROLL
@@ -27,6 +42,17 @@ GPUOPT_INLINE void element_split(gpuopt_lanes *values, int count, int axis) {
     const gpuopt_lanes low = values[m], high = values[m | 1 << axis];
     values[m] = high + low;
     values[m | 1 << axis] = high - low;
+  }
+}
+
+/* The transpose: forces on modes to forces on values. */
+GPUOPT_INLINE void element_join(gpuopt_lanes *forces, int count, int axis) {
+  GPUOPT_UNROLL
+  for (int m = 0; m < count; m++) {
+    if (m >> axis & 1) continue;
+    const gpuopt_lanes sum = forces[m], difference = forces[m | 1 << axis];
+    forces[m] = sum - difference;
+    forces[m | 1 << axis] = sum + difference;
   }
 }
 
@@ -71,6 +97,17 @@ GPUOPT_INLINE void element_forces(int dimension, const element *cell, gpuopt_lan
     GPUOPT_UNROLL
     for (int m = 1; m < 1 << dimension; m++) forces[c][m] = element_force(dimension, cell, modes, c, m);
   }
+}
+
+/* K u of the cell whose first corner is at `corner`, for a modulus of 1, by component and corner. */
+GPUOPT_INLINE void element_corner_forces(int dimension, const element *cell, const gpuopt_lattice *lattice,
+                                         const real *corner, gpuopt_lanes forces[3][8]) {
+  gpuopt_lanes modes[3][8];
+  element_modes(dimension, lattice, corner, modes);
+  element_forces(dimension, cell, modes, forces);
+  GPUOPT_UNROLL
+  for (int n = 0; n < dimension * dimension; n++)
+    element_join(forces[n / dimension], 1 << dimension, n % dimension);
 }
 
 /* v.K.u of the cell at `offset`, for a modulus of 1. */

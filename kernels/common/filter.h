@@ -32,27 +32,22 @@ GPUOPT_INLINE real scaled(const filter_args *args, const real *scales, int i, re
              : value;
 }
 
-GPUOPT_INLINE void pad_at(const filter_args *args, int i, int j, int k) {
+GPUOPT_INLINE real padded_value(const filter_args *args, int i, int j, int k) {
   const gpuopt_lattice *lattice = &args->convolution.lattice;
-  real value = 0;
-  if (i >= 0 && j >= 0 && i < lattice->cells[0] && j < lattice->cells[1])
-    value =
-        scaled(args, row_scales(&args->convolution, j, k), i, args->source[gpuopt_cell_at(lattice, i, j, k)]);
-  args->target[padded_at(&args->convolution, i, j, k)] = value;
+  if (i < 0 || j < 0 || i >= lattice->cells[0] || j >= lattice->cells[1]) return 0;
+  return scaled(args, row_scales(&args->convolution, j, k), i,
+                args->source[gpuopt_cell_at(lattice, i, j, k)]);
 }
-GPUOPT_DEFINE_BOX(pad_loop, filter_args, pad_at)
 
-static void pad(gpuopt_queue *queue, const gpuopt_convolution *convolution, bool scale, const void *x,
-                void *padded) {
+/* The cells that `pad` fills. */
+GPUOPT_INLINE void padded_box(const gpuopt_convolution *convolution, int begin[3], int end[3]) {
   const gpuopt_lattice *lattice = &convolution->lattice;
-  const filter_args args = {*convolution, scale, (const real *)x, (real *)padded};
-  int begin[3], end[3];
+  GPUOPT_UNROLL
   for (int axis = 0; axis < 3; axis++) {
     const int margin = axis < lattice->dimension - 1 ? convolution->reach[axis] : 0;
     begin[axis] = lattice->begin[axis] - margin;
     end[axis] = lattice->cell_end[axis] + margin;
   }
-  pad_loop(queue, begin, end, args);
 }
 
 #endif

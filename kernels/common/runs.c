@@ -5,7 +5,7 @@
 typedef struct run_args {
   const gpuopt_short_run *runs;
   const real *source;
-  real *target;
+  real *target, *other;
   double scale, constant;
 } run_args;
 
@@ -32,43 +32,49 @@ GPUOPT_DEFINE_REDUCTION(dot_loop, run_args, dot_at, 1)
 
 GPUOPT_INLINE void pack_at(const run_args *args, int64_t i) {
   const gpuopt_short_run run = args->runs[i];
-  for (int n = 0; n < run.count; n++) args->target[run.packed + n] = args->source[run.start + n];
+  for (int n = 0; n < run.count; n++) {
+    args->target[run.packed + n] = args->source[run.start + n];
+    if (args->other) args->other[run.start + n] = 0;
+  }
 }
 GPUOPT_DEFINE_LOOP(pack_loop, run_args, pack_at)
 
 GPUOPT_INLINE void unpack_at(const run_args *args, int64_t i) {
   const gpuopt_short_run run = args->runs[i];
-  for (int n = 0; n < run.count; n++) args->target[run.start + n] = args->source[run.packed + n];
+  for (int n = 0; n < run.count; n++) {
+    const real value = args->target[run.start + n] = args->source[run.packed + n];
+    if (args->other) args->other[run.start + n] = value;
+  }
 }
 GPUOPT_DEFINE_LOOP(unpack_loop, run_args, unpack_at)
 
-static run_args args_of(const gpuopt_short_run *runs, const void *source, void *target) {
-  const run_args args = {runs, (const real *)source, (real *)target, 0, 0};
+static run_args args_of(const gpuopt_short_run *runs, const void *source, void *target, void *other) {
+  const run_args args = {runs, (const real *)source, (real *)target, (real *)other, 0, 0};
   return args;
 }
 
 static void assign(gpuopt_queue *queue, const gpuopt_short_run *runs, int64_t count, double scale,
                    double constant, void *x) {
-  const run_args args = {runs, NULL, (real *)x, scale, constant};
+  const run_args args = {runs, NULL, (real *)x, NULL, scale, constant};
   assign_loop(queue, count, args);
 }
 
 static void add(gpuopt_queue *queue, const gpuopt_short_run *runs, int64_t count, void *x) {
-  add_loop(queue, count, args_of(runs, NULL, x));
+  add_loop(queue, count, args_of(runs, NULL, x, NULL));
 }
 
 static double dot(gpuopt_queue *queue, const gpuopt_short_run *runs, int64_t count, const void *x) {
-  return dot_loop(queue, count, args_of(runs, x, NULL)).first;
+  return dot_loop(queue, count, args_of(runs, x, NULL, NULL)).first;
 }
 
 static void pack(gpuopt_queue *queue, const gpuopt_short_run *runs, int64_t count, const void *x,
-                 void *packed) {
-  pack_loop(queue, count, args_of(runs, x, packed));
+                 void *packed, void *cleared) {
+  pack_loop(queue, count, args_of(runs, x, packed, cleared));
 }
 
 static void unpack(gpuopt_queue *queue, const gpuopt_short_run *runs, int64_t count, const void *packed,
-                   void *x) {
-  unpack_loop(queue, count, args_of(runs, packed, x));
+                   void *x, void *also) {
+  unpack_loop(queue, count, args_of(runs, packed, x, also));
 }
 
 GPUOPT_TABLE gpuopt_run_kernels GPUOPT_VARIANT(gpuopt_run_table) = {assign, add, dot, pack, unpack};

@@ -31,9 +31,11 @@ typedef struct gpuopt_run_kernels {
                  double constant, void *x);
   void (*add)(gpuopt_queue *queue, const gpuopt_short_run *runs, int64_t count, void *x);
   double (*dot)(gpuopt_queue *queue, const gpuopt_short_run *runs, int64_t count, const void *x);
-  void (*pack)(gpuopt_queue *queue, const gpuopt_short_run *runs, int64_t count, const void *x, void *packed);
+  /* The last argument of each may be NULL. Scattered elements are slow, so they do two things in a pass. */
+  void (*pack)(gpuopt_queue *queue, const gpuopt_short_run *runs, int64_t count, const void *x, void *packed,
+               void *cleared);
   void (*unpack)(gpuopt_queue *queue, const gpuopt_short_run *runs, int64_t count, const void *packed,
-                 void *x);
+                 void *x, void *also);
 } gpuopt_run_kernels;
 
 /* A cell's matrix in the sum/difference basis (see element.h), for a modulus of 1. */
@@ -60,12 +62,13 @@ typedef struct gpuopt_stiffness {
 typedef enum gpuopt_sweep_kind {
   GPUOPT_SWEEP_APPLY,    /* y = K x */
   GPUOPT_SWEEP_RESIDUAL, /* y = b - K x */
-  GPUOPT_SWEEP_SMOOTH    /* y = keep x + past y + gain inverse (b - K x); y is not read if past is 0 */
+  GPUOPT_SWEEP_SMOOTH,   /* y = keep x + past y + gain inverse (b - K x); y is not read if past is 0 */
+  GPUOPT_SWEEP_JACOBI    /* y = x + gain (b - K x) / the diagonal of K; for regular cells, and with `dot` */
 } gpuopt_sweep_kind;
 
 typedef struct gpuopt_sweep {
   gpuopt_sweep_kind kind;
-  bool dot; /* return x.y after APPLY, b.y after SMOOTH */
+  bool dot; /* return x.y after APPLY, b.y after SMOOTH and JACOBI */
   const void *x, *b, *inverse;
   void *y;
   double keep, past, gain;
@@ -107,10 +110,8 @@ typedef struct gpuopt_smoother_kernels {
   void (*springs)(gpuopt_queue *queue, const gpuopt_lattice *lattice, const gpuopt_spring_rows *rows,
                   const gpuopt_sweep *sweep);
   void (*spring_diagonal)(gpuopt_queue *queue, const gpuopt_spring_rows *rows, void *diagonal);
-  /* With the diagonal D taken from the moduli, of cells that are all regular: y = gain b / D if `r` is NULL.
-   * Otherwise y += gain b / D, and it returns r.y. */
-  double (*jacobi)(gpuopt_queue *queue, const gpuopt_stiffness *stiffness, double gain, const void *b,
-                   const void *r, void *y);
+  /* y = gain b / the diagonal of K, for regular cells: what a JACOBI sweep would make of zeros. */
+  void (*jacobi)(gpuopt_queue *queue, const gpuopt_stiffness *stiffness, double gain, const void *b, void *y);
 } gpuopt_smoother_kernels;
 
 /* Each writes the owned part of its last argument, and reads the ghost planes of the one before. */
@@ -130,9 +131,10 @@ typedef struct gpuopt_convolution {
   gpuopt_lattice lattice;
   int reach[3];
   int64_t padded_stride[3];
-  int taps;
-  const int64_t *offsets; /* a tap, in the padded box */
-  const void *weights;    /* a tap */
+  /* The weights come in combs: `teeth` (1, 3 or 5) cells in a row along y, some of which may have none. */
+  int combs, teeth;
+  const int64_t *offsets; /* of a comb's first cell, in the padded box */
+  const void *weights;    /* [comb][tooth] */
   const void *scales;     /* 1 / (the sum of the weights inside the grid), by gpuopt_edge_class, x fastest */
 } gpuopt_convolution;
 

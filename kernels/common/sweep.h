@@ -11,7 +11,7 @@ typedef struct sweep_vectors {
   real keep, past, gain;
 } sweep_vectors;
 
-static inline sweep_vectors sweep_vectors_of(const gpuopt_sweep *sweep) {
+GPUOPT_INLINE sweep_vectors sweep_vectors_of(const gpuopt_sweep *sweep) {
   const sweep_vectors vectors = {(const real *)sweep->x, (const real *)sweep->b, (const real *)sweep->inverse,
                                  (real *)sweep->y,       (real)sweep->keep,      (real)sweep->past,
                                  (real)sweep->gain};
@@ -37,14 +37,25 @@ GPUOPT_INLINE sweep_inputs sweep_load(gpuopt_sweep_kind kind, bool dot, bool pas
   return inputs;
 }
 
-/* Stores the result, and returns the unknown's term of the dot product. */
+/* In a JACOBI sweep, `inputs.inverse` includes the gain. */
+GPUOPT_INLINE real sweep_result(gpuopt_sweep_kind kind, const sweep_vectors *vectors, sweep_inputs inputs,
+                                real product) {
+  const real y = kind == GPUOPT_SWEEP_APPLY ? product : inputs.b - product;
+  if (kind == GPUOPT_SWEEP_SMOOTH)
+    return vectors->keep * inputs.x + vectors->past * inputs.y + vectors->gain * inputs.inverse * y;
+  return kind == GPUOPT_SWEEP_JACOBI ? inputs.x + inputs.inverse * y : y;
+}
+
+/* The unknown's term of the dot product. */
+GPUOPT_INLINE double sweep_term(gpuopt_sweep_kind kind, sweep_inputs inputs, real y) {
+  return (double)y * (double)(kind == GPUOPT_SWEEP_APPLY ? inputs.x : inputs.b);
+}
+
+/* Stores the result, and returns its term. */
 GPUOPT_INLINE double sweep_store(gpuopt_sweep_kind kind, const sweep_vectors *vectors, int64_t at,
                                  sweep_inputs inputs, real product) {
-  real y = kind == GPUOPT_SWEEP_APPLY ? product : inputs.b - product;
-  if (kind == GPUOPT_SWEEP_SMOOTH)
-    y = vectors->keep * inputs.x + vectors->past * inputs.y + vectors->gain * inputs.inverse * y;
-  vectors->y[at] = y;
-  return (double)y * (double)(kind == GPUOPT_SWEEP_APPLY ? inputs.x : inputs.b);
+  const real y = vectors->y[at] = sweep_result(kind, vectors, inputs, product);
+  return sweep_term(kind, inputs, y);
 }
 
 #endif

@@ -7,6 +7,7 @@ GPUOPT_EXTERN const struct gpuopt_run_kernels GPUOPT_VARIANT(gpuopt_run_table);
 GPUOPT_EXTERN const struct gpuopt_stencil_kernels GPUOPT_VARIANT(gpuopt_stencil_table);
 GPUOPT_EXTERN const struct gpuopt_smoother_kernels GPUOPT_VARIANT(gpuopt_smoother_table);
 GPUOPT_EXTERN const struct gpuopt_transfer_kernels GPUOPT_VARIANT(gpuopt_transfer_table);
+GPUOPT_EXTERN const struct gpuopt_tail_kernels GPUOPT_VARIANT(gpuopt_tail_table);
 GPUOPT_EXTERN const struct gpuopt_filter_kernels GPUOPT_VARIANT(gpuopt_filter_table);
 GPUOPT_EXTERN const struct gpuopt_design_kernels GPUOPT_VARIANT(gpuopt_design_table);
 GPUOPT_EXTERN const struct gpuopt_order_kernels GPUOPT_VARIANT(gpuopt_order_table);
@@ -30,19 +31,12 @@ extern const struct gpuopt_evolution_kernels GPUOPT_VARIANT(gpuopt_evolution_tab
 #endif
 
 GPUOPT_TABLE gpuopt_kernels GPUOPT_VARIANT(gpuopt_kernels) = {
-    &GPUOPT_VARIANT(gpuopt_array_table),
-    &GPUOPT_VARIANT(gpuopt_vector_table),
-    &GPUOPT_VARIANT(gpuopt_run_table),
-    &GPUOPT_VARIANT(gpuopt_stencil_table),
-    &GPUOPT_VARIANT(gpuopt_smoother_table),
-    &GPUOPT_VARIANT(gpuopt_transfer_table),
-    &GPUOPT_VARIANT(gpuopt_filter_table),
-    &GPUOPT_VARIANT(gpuopt_design_table),
-    &GPUOPT_VARIANT(gpuopt_order_table),
-    &GPUOPT_VARIANT(gpuopt_matrix_table),
-    IN_F64(gpuopt_vine_table),
-    IN_F64(gpuopt_multivariate_table),
-    IN_F64(gpuopt_fit_table),
-    ON_CPU_IN_F64(gpuopt_interpreter_table),
-    ON_CPU_IN_F64(gpuopt_evolution_table),
+    &GPUOPT_VARIANT(gpuopt_array_table),     &GPUOPT_VARIANT(gpuopt_vector_table),
+    &GPUOPT_VARIANT(gpuopt_run_table),       &GPUOPT_VARIANT(gpuopt_stencil_table),
+    &GPUOPT_VARIANT(gpuopt_smoother_table),  &GPUOPT_VARIANT(gpuopt_transfer_table),
+    &GPUOPT_VARIANT(gpuopt_tail_table),      &GPUOPT_VARIANT(gpuopt_filter_table),
+    &GPUOPT_VARIANT(gpuopt_design_table),    &GPUOPT_VARIANT(gpuopt_order_table),
+    &GPUOPT_VARIANT(gpuopt_matrix_table),    IN_F64(gpuopt_vine_table),
+    IN_F64(gpuopt_multivariate_table),       IN_F64(gpuopt_fit_table),
+    ON_CPU_IN_F64(gpuopt_interpreter_table), ON_CPU_IN_F64(gpuopt_evolution_table),
 };

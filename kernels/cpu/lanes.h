@@ -18,6 +18,7 @@ typedef real gpuopt_unaligned_lanes __attribute__((vector_size(GPUOPT_LANES_BYTE
 enum { GPUOPT_LANES = GPUOPT_LANES_BYTES / sizeof(real) };
 
 GPUOPT_INLINE gpuopt_lanes gpuopt_lanes_zero(void) { return (gpuopt_lanes){0}; }
+GPUOPT_INLINE real gpuopt_lanes_first(gpuopt_lanes value) { return value[0]; }
 /* May run past the end of a row, or into a block's slack. The caller ignores those lanes. */
 GPUOPT_INLINE gpuopt_lanes gpuopt_lanes_load(const real *at) { return *(const gpuopt_unaligned_lanes *)at; }
 GPUOPT_INLINE void gpuopt_lanes_store(real *at, gpuopt_lanes value) { *(gpuopt_unaligned_lanes *)at = value; }

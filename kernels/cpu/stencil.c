@@ -4,7 +4,7 @@
  * modes to nodes one axis at a time, and what belongs to the next row or plane waits in a carry, so no node
  * is written twice. A node's sum has the same order in every tiling.
  */
-#include "common/element.h"
+#include "common/jacobi.h"
 #include "common/sweep.h"
 #include "loops.h"
 
@@ -190,7 +190,7 @@ static double sweep_tile(const gpuopt_stiffness *stiffness, const gpuopt_sweep *
   return sum;
 }
 
-static double sweep_all(gpuopt_queue *queue, const gpuopt_stiffness *stiffness, const gpuopt_sweep *sweep) {
+static double sweep_tiles(gpuopt_queue *queue, const gpuopt_stiffness *stiffness, const gpuopt_sweep *sweep) {
   const int threads = gpuopt_threads_for(queue, 16 * stiffness->lattice.cell_count);
   /* The order of a dot product's sum follows the tiling, which must then not depend on the thread count. */
   const tiling cuts =
@@ -209,6 +209,19 @@ static double sweep_all(gpuopt_queue *queue, const gpuopt_stiffness *stiffness, 
   }
   for (int piece = 0; piece < pieces; piece++) total += partial[piece];
   return total;
+}
+
+DEFINE_JACOBI(GPUOPT_DEFINE_BOX_SUM, step, true)
+
+/* Jacobi sweeps come a slab at a time, so their second pass finds the residual in the cache. */
+static double sweep_all(gpuopt_queue *queue, const gpuopt_stiffness *stiffness, const gpuopt_sweep *sweep) {
+  if (sweep->kind != GPUOPT_SWEEP_JACOBI) return sweep_tiles(queue, stiffness, sweep);
+  sweep_tiles(queue, stiffness,
+              &(gpuopt_sweep){GPUOPT_SWEEP_RESIDUAL, .x = sweep->x, .b = sweep->b, .y = sweep->y});
+  const jacobi_args args = jacobi_args_of(stiffness, sweep->gain, sweep->x, sweep->b, sweep->y);
+  const double inner =
+      (args.lattice.dimension == 3 ? step_3d : step_2d)(queue, args.inner_begin, args.inner_end, args);
+  return inner + step_ends(queue, args.lattice.begin, args.ends_end, args);
 }
 
 GPUOPT_INLINE double energy_row(int dimension, const gpuopt_stiffness *stiffness, const real *u,

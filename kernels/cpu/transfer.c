@@ -1,6 +1,6 @@
 /* Grid transfers by rows: the source's rows are first blended along y and z, which vectorises, then along x.
  */
-#include "common/transfer.h"
+#include "common/average.h"
 
 enum { STRIP = 512 }; /* target nodes in one pass; even */
 

@@ -8,6 +8,7 @@
 #include <string.h>
 
 extern const gpuopt_kernels gpuopt_kernels_cuda_f32, gpuopt_kernels_cuda_f64;
+extern const struct gpuopt_recorder gpuopt_cuda_recorder;
 
 static const char *explain(cudaError_t error) {
   int driver = 0;
@@ -197,4 +198,5 @@ const gpuopt_backend gpuopt_cuda_backend = {
     .pin = cuda_pin,
     .jit = &gpuopt_cuda_jit,
     .peer = &cuda_peer,
+    .recorder = &gpuopt_cuda_recorder,
 };

@@ -7,6 +7,7 @@
 typedef real gpuopt_lanes;
 
 GPUOPT_INLINE gpuopt_lanes gpuopt_lanes_zero(void) { return 0; }
+GPUOPT_INLINE real gpuopt_lanes_first(gpuopt_lanes value) { return value; }
 GPUOPT_INLINE gpuopt_lanes gpuopt_lanes_load(const real *at) { return *at; }
 
 #endif

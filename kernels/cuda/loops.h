@@ -11,12 +11,28 @@ constexpr int block_threads = 256;
 
 static inline int64_t divide_up(int64_t count, int64_t size) { return (count + size - 1) / size; }
 
+/* Each block gets `nbytes` of shared memory, which it finds by dynamic_shared. */
+template <typename... Parameters, typename... Arguments>
+static void launch_sharing(gpuopt_queue *queue, void (*kernel)(Parameters...), int64_t blocks, dim3 threads,
+                           size_t nbytes, const Arguments &...arguments) {
+  constexpr size_t granted = 40 << 10; /* unasked, beside what a kernel declares */
+  if (blocks <= 0 || !gpuopt_cuda_enter(queue)) return;
+  if (nbytes > granted)
+    gpuopt_cuda_check(queue, cudaFuncSetAttribute((const void *)kernel,
+                                                  cudaFuncAttributeMaxDynamicSharedMemorySize, (int)nbytes));
+  kernel<<<(unsigned)blocks, threads, nbytes, queue->stream>>>(arguments...);
+  gpuopt_cuda_check(queue, cudaGetLastError());
+}
+
 template <typename... Parameters, typename... Arguments>
 static void launch(gpuopt_queue *queue, void (*kernel)(Parameters...), int64_t blocks, dim3 threads,
                    const Arguments &...arguments) {
-  if (blocks <= 0 || !gpuopt_cuda_enter(queue)) return;
-  kernel<<<(unsigned)blocks, threads, 0, queue->stream>>>(arguments...);
-  gpuopt_cuda_check(queue, cudaGetLastError());
+  launch_sharing(queue, kernel, blocks, threads, 0, arguments...);
+}
+
+template <typename T> static __device__ __forceinline__ T *dynamic_shared() {
+  extern __shared__ double2 shared_block[];
+  return (T *)shared_block;
 }
 
 /* Joins the terms of a block's threads in a fixed order, into results[blockIdx.x]. */
@@ -56,6 +72,13 @@ static __device__ __forceinline__ int64_t first_index() {
   return (int64_t)blockIdx.x * blockDim.x + threadIdx.x;
 }
 static __device__ __forceinline__ int64_t index_step() { return (int64_t)gridDim.x * blockDim.x; }
+
+/* base + offset in two instructions. The compiler would fold the offset into a 64-bit index, in five. */
+template <typename T> static __device__ __forceinline__ T *displaced(T *base, unsigned offset) {
+  asm("mad.wide.u32 %0, %1, %2, %0;" : "+l"(base) : "r"(offset), "n"(sizeof(T)));
+  __builtin_assume(__isGlobal(base));
+  return base;
+}
 
 /* A box of indices, cut into planes that a whole number of blocks covers. */
 struct index_box {

@@ -7,7 +7,7 @@
 #include <cuda_runtime_api.h>
 
 /* The most blocks that one launch of a reduction may have. */
-#define GPUOPT_CUDA_MAX_PARTIALS 32768
+#define GPUOPT_CUDA_MAX_PARTIALS 131072
 
 struct gpuopt_queue {
   int index, multiprocessors;

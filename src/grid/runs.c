@@ -144,9 +144,13 @@ double gpuopt_local_runs_dot(const gpuopt_local_runs *local, const void *vector)
 }
 
 void gpuopt_local_runs_pack(const gpuopt_local_runs *local, const void *vector, void *packed) {
-  if (local->count > 0) RUN_KERNEL(local, pack, vector, packed);
+  if (local->count > 0) RUN_KERNEL(local, pack, vector, packed, NULL);
 }
 
-void gpuopt_local_runs_unpack(const gpuopt_local_runs *local, const void *packed, void *vector) {
-  if (local->count > 0) RUN_KERNEL(local, unpack, packed, vector);
+void gpuopt_local_runs_take(const gpuopt_local_runs *local, void *vector, void *packed) {
+  if (local->count > 0) RUN_KERNEL(local, pack, vector, packed, vector);
+}
+
+void gpuopt_local_runs_unpack(const gpuopt_local_runs *local, const void *packed, void *vector, void *also) {
+  if (local->count > 0) RUN_KERNEL(local, unpack, packed, vector, also);
 }

@@ -45,6 +45,9 @@ void gpuopt_local_runs_add(const gpuopt_local_runs *local, void *vector);
 double gpuopt_local_runs_dot(const gpuopt_local_runs *local, const void *vector);
 /* `packed` is device memory for `size` elements. */
 void gpuopt_local_runs_pack(const gpuopt_local_runs *local, const void *vector, void *packed);
-void gpuopt_local_runs_unpack(const gpuopt_local_runs *local, const void *packed, void *vector);
+/* Packs, and leaves zeros. */
+void gpuopt_local_runs_take(const gpuopt_local_runs *local, void *vector, void *packed);
+/* Into `also` too, unless that is NULL. */
+void gpuopt_local_runs_unpack(const gpuopt_local_runs *local, const void *packed, void *vector, void *also);
 
 #endif

@@ -220,9 +220,11 @@ gpuopt_status gpuopt_system_solve(const gpuopt_system *system, const gpuopt_solv
       gpuopt_solve_options_complete(space, system->name, preconditioner, options, &cg.options);
   if (status) return status;
 
-  void **vectors[] = {&cg.r, &cg.p, &cg.z};
+  gpuopt_space longer = *space;
+  longer.count += preconditioner ? preconditioner->spare : 0;
+  void **vectors[] = {&cg.z, &cg.r, &cg.p};
   for (int i = 0; i < 3 && !status; i++)
-    if (!(*vectors[i] = gpuopt_vector_borrow(space))) status = GPUOPT_MEMORY;
+    if (!(*vectors[i] = gpuopt_vector_borrow(i == 0 ? &longer : space))) status = GPUOPT_MEMORY;
   if (!status && preconditioner) status = preconditioner->table->begin(preconditioner);
   cg.status = gpuopt_comm_agree(space->comm, status);
   const outcome result = cg.status ? OUT_OF_RANGE : run(&cg);

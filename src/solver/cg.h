@@ -35,6 +35,7 @@ struct gpuopt_preconditioner {
   gpuopt_object object;
   const gpuopt_preconditioner_table *table;
   const gpuopt_operator *matrix;
+  int64_t spare; /* z must be this many values longer than other vectors; `apply` works in them */
 };
 
 /* K u = b at the free unknowns, with u given at the fixed ones. */

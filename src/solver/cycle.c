@@ -21,37 +21,56 @@ static gpuopt_sweep smoothing_step(const gpuopt_level *level, bool finest, int s
       .y = level->y,       .keep = 1 + momentum, .past = -momentum, .gain = gain / level->bound};
 }
 
-static void subtract_springs(const gpuopt_level *level, const gpuopt_sweep *sweep) {
+/* Returns the sweep's dot product, if it asks for one. Only the finest level does, and it has no springs. */
+static double perform(gpuopt_multigrid *multigrid, gpuopt_level *level, gpuopt_cycle_action action,
+                      gpuopt_sweep sweep) {
   const gpuopt_space *space = &level->voxels->unknowns;
-  if (level->springs.owned.count > 0)
-    space->kernels->smoother->springs(space->device->queue, &level->voxels->stiffness.lattice,
-                                      &level->springs.owned, sweep);
+  const gpuopt_lattice *lattice = &level->voxels->stiffness.lattice;
+  gpuopt_queue *queue = space->device->queue;
+  gpuopt_tail *tail = &multigrid->tail;
+  double dot = 0;
+  if (tail->noting) {
+    if (tail->notes)
+      tail->notes[tail->noted] = (gpuopt_cycle_step){action, (int)(level - multigrid->levels), sweep};
+    tail->noted++;
+    return dot;
+  }
+  switch (action) {
+  case GPUOPT_CYCLE_SWEEP:
+    dot = gpuopt_voxels_sweep(level->voxels, &sweep);
+    if (level->springs.owned.count > 0)
+      space->kernels->smoother->springs(queue, lattice, &level->springs.owned, &sweep);
+    break;
+  case GPUOPT_CYCLE_RELAX: space->kernels->smoother->relax(queue, lattice, level->thin, &sweep); break;
+  case GPUOPT_CYCLE_COLLECT:
+    gpuopt_local_runs_fill(&level->local_leaks, 0, (void *)sweep.x);
+    gpuopt_vector_exchange(space, sweep.x);
+    space->kernels->transfer->collect(queue, &level->transfer, sweep.x, sweep.y);
+    break;
+  case GPUOPT_CYCLE_INTERPOLATE:
+    space->kernels->transfer->interpolate(queue, &level->transfer, sweep.gain, sweep.x, sweep.y);
+    gpuopt_local_runs_fill(&level->local_leaks, 0, sweep.y);
+    break;
+  case GPUOPT_CYCLE_SCALE:
+    space->kernels->vector->combine(queue, space->count, 0, NULL, sweep.gain, sweep.y);
+    break;
+  case GPUOPT_CYCLE_DIRECT: gpuopt_direct_solve(&multigrid->direct, space, sweep.b, sweep.y); break;
+  }
+  return dot;
 }
 
-static void find_residual(const gpuopt_level *level, void *residual) {
-  const gpuopt_sweep sweep = {GPUOPT_SWEEP_RESIDUAL, .x = level->x, .b = level->b, .y = residual, .gain = 1};
-  gpuopt_voxels_sweep(level->voxels, &sweep);
-  subtract_springs(level, &sweep);
-}
-
-static void relax(const gpuopt_level *level, const gpuopt_sweep *sweep) {
-  const gpuopt_space *space = &level->voxels->unknowns;
-  space->kernels->smoother->relax(space->device->queue, &level->voxels->stiffness.lattice, level->thin,
-                                  sweep);
+static void find_residual(gpuopt_multigrid *multigrid, gpuopt_level *level, void *residual) {
+  perform(multigrid, level, GPUOPT_CYCLE_SWEEP,
+          (gpuopt_sweep){GPUOPT_SWEEP_RESIDUAL, .x = level->x, .b = level->b, .y = residual, .gain = 1});
 }
 
 /* Makes y from x, and returns b.y if the sweep asks for it. */
-static double take_step(const gpuopt_level *level, gpuopt_sweep sweep) {
+static double take_step(gpuopt_multigrid *multigrid, gpuopt_level *level, gpuopt_sweep sweep) {
   const gpuopt_space *space = &level->voxels->unknowns;
-  if (!level->thin) {
-    const double dot =
-        gpuopt_voxels_sweep(level->voxels, &sweep); /* only the finest level asks, and it has no springs */
-    subtract_springs(level, &sweep);
-    return dot;
-  }
-  find_residual(level, level->residual);
+  if (!level->thin) return perform(multigrid, level, GPUOPT_CYCLE_SWEEP, sweep);
+  find_residual(multigrid, level, level->residual);
   sweep.b = level->residual;
-  relax(level, &sweep);
+  perform(multigrid, level, GPUOPT_CYCLE_RELAX, sweep);
   return sweep.dot ? space->kernels->vector->dot(space->device->queue, space->count, level->b, level->y) : 0;
 }
 
@@ -62,7 +81,8 @@ static void swap_iterates(gpuopt_level *level) {
 }
 
 /* Smooths x, or with `from_zero` makes a first one. Returns b.x after the finest level's last step. */
-static double smooth(gpuopt_level *level, bool finest, bool from_zero) {
+static double smooth(gpuopt_multigrid *multigrid, gpuopt_level *level, bool from_zero) {
+  const bool finest = level == multigrid->levels;
   double dot = 0;
   for (int step = 0; step < (finest ? 1 : COARSE_STEPS); step++) {
     gpuopt_sweep sweep = smoothing_step(level, finest, step);
@@ -70,9 +90,9 @@ static double smooth(gpuopt_level *level, bool finest, bool from_zero) {
     if (from_zero && step <= 1) sweep.past = 0;
     if (from_zero && step == 0) {
       sweep.keep = 0;
-      relax(level, &sweep);
+      perform(multigrid, level, GPUOPT_CYCLE_RELAX, sweep);
     } else {
-      dot = take_step(level, sweep);
+      dot = take_step(multigrid, level, sweep);
     }
     swap_iterates(level);
   }
@@ -81,12 +101,10 @@ static double smooth(gpuopt_level *level, bool finest, bool from_zero) {
 
 static double visit(gpuopt_multigrid *multigrid, int depth, bool from_zero);
 
-/* Approximates a coarse level's x, which is to be taken times the factor returned. */
-static double solve_coarse(gpuopt_multigrid *multigrid, int depth) {
+double gpuopt_cycle_solve(gpuopt_multigrid *multigrid, int depth) {
   gpuopt_level *level = &multigrid->levels[depth];
-  const gpuopt_space *space = &level->voxels->unknowns;
   if (depth == multigrid->level_count - 1) {
-    gpuopt_direct_solve(&multigrid->direct, space, level->b, level->x);
+    perform(multigrid, level, GPUOPT_CYCLE_DIRECT, (gpuopt_sweep){.b = level->b, .y = level->x});
     return 1;
   }
   visit(multigrid, depth, true);
@@ -95,8 +113,8 @@ static double solve_coarse(gpuopt_multigrid *multigrid, int depth) {
    */
   const double damping = multigrid->kind == GPUOPT_CYCLE_DAMPED_W ? 0.7 : 1;
   if (damping < 1)
-    space->kernels->vector->combine(space->device->queue, space->count, 0, NULL, damping / (2 - damping),
-                                    level->x);
+    perform(multigrid, level, GPUOPT_CYCLE_SCALE,
+            (gpuopt_sweep){.y = level->x, .gain = damping / (2 - damping)});
   visit(multigrid, depth, false);
   return damping * (2 - damping);
 }
@@ -109,25 +127,21 @@ static void *coarse_b(const gpuopt_level *level) {
  * is no leak touches only fixed coarse ones, where b is ignored and x is 0. */
 static void correct(gpuopt_multigrid *multigrid, int depth, void *x) {
   gpuopt_level *level = &multigrid->levels[depth], *coarse = level + 1;
-  const gpuopt_space *space = &level->voxels->unknowns;
   gpuopt_level_gather(level, GPUOPT_NODES, coarse->b);
-  const double factor = solve_coarse(multigrid, depth + 1);
+  const double factor = gpuopt_tail_solve(multigrid, depth + 1);
   gpuopt_vector_exchange(&coarse->voxels->unknowns, coarse->x);
-  space->kernels->transfer->interpolate(space->device->queue, &level->transfer, factor,
-                                        gpuopt_level_coarse_part(level, GPUOPT_NODES, coarse->x), x);
-  gpuopt_local_runs_fill(&level->local_leaks, 0, x);
+  perform(
+      multigrid, level, GPUOPT_CYCLE_INTERPOLATE,
+      (gpuopt_sweep){.x = gpuopt_level_coarse_part(level, GPUOPT_NODES, coarse->x), .y = x, .gain = factor});
 }
 
 static double visit(gpuopt_multigrid *multigrid, int depth, bool from_zero) {
   gpuopt_level *level = &multigrid->levels[depth];
-  const gpuopt_space *space = &level->voxels->unknowns;
-  smooth(level, depth == 0, from_zero);
-  find_residual(level, level->y);
-  gpuopt_local_runs_fill(&level->local_leaks, 0, level->y);
-  gpuopt_vector_exchange(space, level->y);
-  space->kernels->transfer->collect(space->device->queue, &level->transfer, level->y, coarse_b(level));
+  smooth(multigrid, level, from_zero);
+  find_residual(multigrid, level, level->y);
+  perform(multigrid, level, GPUOPT_CYCLE_COLLECT, (gpuopt_sweep){.x = level->y, .y = coarse_b(level)});
   correct(multigrid, depth, level->x);
-  return smooth(level, depth == 0, false);
+  return smooth(multigrid, level, false);
 }
 
 /* r is 0 at the fixed unknowns, so what the last step leaves there is no part of r.z. */
@@ -135,7 +149,7 @@ static double visit_in_slabs(gpuopt_multigrid *multigrid, const void *r, void *z
   const gpuopt_level *finest = multigrid->levels;
   const double gain = jacobi_step / finest->bound;
   gpuopt_slabs_descend(&multigrid->slabs, &finest->transfer, gain, r, z, coarse_b(finest));
-  correct(multigrid, 0, z);
+  correct(multigrid, 0, gpuopt_slabs_iterate(&multigrid->slabs, z));
   const double dot = gpuopt_slabs_ascend(&multigrid->slabs, gain, r, z);
   gpuopt_local_runs_fill(multigrid->base.matrix->fixed, 0, z);
   return dot;

@@ -45,22 +45,37 @@ static double weight_at(const gpuopt_filter *filter, double squared) {
   return fmax(0, exp(-steepness * squared) - exp(-steepness));
 }
 
-/* Fills `box`, of the extents given, with the weights, and lists its non-zeros. */
-static int list_taps(const gpuopt_filter *filter, const gpuopt_convolution *convolution, const int extents[3],
-                     double *box, int64_t *offsets, double *weights) {
-  int taps = 0;
+static void fill_box(const gpuopt_filter *filter, const gpuopt_convolution *convolution, const int extents[3],
+                     double *box) {
   for (int n = 0; n < extents[0] * extents[1] * extents[2]; n++) {
     double squared = 0;
-    offsets[taps] = 0;
-    for (int axis = 0, rest = n; axis < 3; rest /= extents[axis++]) {
-      const int step = rest % extents[axis] - convolution->reach[axis];
-      squared += pow(step * (filter->grid->spacing[axis] / filter->radius), 2);
-      offsets[taps] += step * convolution->padded_stride[axis];
-    }
-    weights[taps] = box[n] = weight_at(filter, squared);
-    taps += box[n] > 0;
+    for (int axis = 0, rest = n; axis < 3; rest /= extents[axis++])
+      squared += pow((rest % extents[axis] - convolution->reach[axis]) *
+                         (filter->grid->spacing[axis] / filter->radius),
+                     2);
+    box[n] = weight_at(filter, squared);
   }
-  return taps;
+}
+
+/* Covers the box's non-zeros with combs that stay inside it, and returns their number. */
+static int list_combs(const gpuopt_convolution *convolution, const int extents[3], const double *box,
+                      int64_t *offsets, double *weights) {
+  const int teeth = convolution->teeth, *reach = convolution->reach;
+  int combs = 0;
+  for (int n = 0; n < extents[0] * extents[2]; n++) {
+    const int i = n % extents[0], k = n / extents[0];
+    const double *line = box + i + (size_t)k * extents[0] * extents[1];
+    for (int j = 0; j < extents[1]; j++) {
+      if (line[(size_t)j * extents[0]] == 0) continue;
+      const int first = j + teeth <= extents[1] ? j : extents[1] - teeth;
+      offsets[combs++] = i - reach[0] + (first - reach[1]) * convolution->padded_stride[1] +
+                         (k - reach[2]) * convolution->padded_stride[2];
+      for (int row = first; row < first + teeth; row++)
+        *weights++ = row < j ? 0 : line[(size_t)row * extents[0]];
+      j = first + teeth - 1;
+    }
+  }
+  return combs;
 }
 
 /* Along one axis, turns each line of `table` from values by offset into sums, by edge class, of those that
@@ -102,18 +117,20 @@ static gpuopt_status make_tables(const gpuopt_filter *filter, gpuopt_convolution
   const gpuopt_space *space = &filter->space;
   gpuopt_device *device = space->device;
   const size_t size = (size_t)extents[0] * extents[1] * extents[2];
-  double *box = gpuopt_host_allocate(device->ctx, size, 3 * sizeof(double));
+  double *box = gpuopt_host_allocate(device->ctx, size, 4 * sizeof(double));
   int64_t *offsets = gpuopt_host_allocate(device->ctx, size, sizeof *offsets);
   gpuopt_status status = GPUOPT_MEMORY;
   if (box && offsets) {
-    double *weights = box + size;
-    const int taps = convolution->taps = list_taps(filter, convolution, extents, box, offsets, weights);
-    const int scales = make_scales(convolution, extents, box, weights + size);
-    convolution->offsets = gpuopt_block_allocate(device, taps * sizeof *offsets);
+    double *line = box + size, *weights = line + size; /* combs have under twice the box's cells */
+    fill_box(filter, convolution, extents, box);
+    convolution->teeth = extents[1] < 5 ? extents[1] : 5;
+    const int combs = convolution->combs = list_combs(convolution, extents, box, offsets, weights);
+    const int taps = combs * convolution->teeth, scales = make_scales(convolution, extents, box, line);
+    convolution->offsets = gpuopt_block_allocate(device, combs * sizeof *offsets);
     convolution->weights = gpuopt_block_allocate(device, gpuopt_space_nbytes(space, taps));
     convolution->scales = gpuopt_block_allocate(device, gpuopt_space_nbytes(space, scales));
     if (convolution->offsets && convolution->weights && convolution->scales) {
-      device->backend->upload(device->queue, (void *)convolution->offsets, offsets, taps * sizeof *offsets);
+      device->backend->upload(device->queue, (void *)convolution->offsets, offsets, combs * sizeof *offsets);
       gpuopt_space_upload(space, (void *)convolution->weights, weights, taps);
       gpuopt_space_upload(space, (void *)convolution->scales, box, scales);
       status = gpuopt_device_status(device);

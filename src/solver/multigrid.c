@@ -24,6 +24,7 @@ static void free_level(gpuopt_context *ctx, gpuopt_level *level) {
 static void destroy(void *object) {
   gpuopt_multigrid *multigrid = object;
   gpuopt_context *ctx = multigrid->base.object.ctx;
+  gpuopt_tail_free(&multigrid->tail);
   gpuopt_slabs_free(&multigrid->slabs);
   for (int l = 0; multigrid->levels && l < multigrid->level_count; l++)
     free_level(ctx, &multigrid->levels[l]);
@@ -118,7 +119,10 @@ static gpuopt_status add_levels(gpuopt_multigrid *multigrid, gpuopt_stencil *ste
       status = gpuopt_slabs_init(&multigrid->slabs, levels[l].voxels, &levels[l].leaks, slab_planes);
     if (status) return status;
   }
-  return gpuopt_direct_init(&multigrid->direct, levels[count - 1].voxels, levels[count - 1].fixed);
+  if (multigrid->slabs.count > 0) multigrid->base.spare = gpuopt_slabs_spare(&multigrid->slabs);
+  const gpuopt_status status =
+      gpuopt_direct_init(&multigrid->direct, levels[count - 1].voxels, levels[count - 1].fixed);
+  return status ? status : gpuopt_tail_init(multigrid);
 }
 
 gpuopt_status gpuopt_multigrid_build(gpuopt_stencil *stencil, int slab_planes, gpuopt_multigrid **multigrid) {
@@ -245,6 +249,7 @@ gpuopt_status gpuopt_multigrid_update(gpuopt_multigrid *multigrid) {
     if (status) return status;
   }
   gpuopt_direct_factor(&multigrid->direct, level->voxels, &level->springs);
+  gpuopt_tail_update(&multigrid->tail, &multigrid->direct);
   multigrid->kind = GPUOPT_CYCLE_W;
   return gpuopt_comm_agree(grid->comm, gpuopt_device_status(grid->device));
 }

@@ -6,6 +6,7 @@
 #include "solver/direct.h"
 #include "solver/slabs.h"
 #include "solver/stencil.h"
+#include "solver/tail.h"
 
 typedef struct gpuopt_level {
   /* The finest level borrows these from the stencil. */
@@ -33,16 +34,13 @@ typedef struct gpuopt_level {
   void *residual;  /* only with thin axes */
 } gpuopt_level;
 
-/* The W-cycle can turn indefinite around thin bars in very soft void. Each of these is safer than the one
- * before. */
-typedef enum gpuopt_cycle_kind { GPUOPT_CYCLE_W, GPUOPT_CYCLE_DAMPED_W, GPUOPT_CYCLE_V } gpuopt_cycle_kind;
-
 typedef struct gpuopt_multigrid {
   gpuopt_preconditioner base;
   gpuopt_stencil *stencil;
   int level_count;
   gpuopt_level *levels;
   gpuopt_direct direct;
+  gpuopt_tail tail;
   gpuopt_cycle_kind kind;
   /* The finest level either runs in slabs, or has its `inverse` and, during a solve, a second vector. */
   gpuopt_slabs slabs;
@@ -50,6 +48,9 @@ typedef struct gpuopt_multigrid {
 } gpuopt_multigrid;
 
 extern const gpuopt_preconditioner_table gpuopt_multigrid_table;
+
+/* Approximates a coarse level's x for its b. Returns the factor by which x is to be taken. */
+double gpuopt_cycle_solve(gpuopt_multigrid *multigrid, int depth);
 
 /* Collective. The two halves of gpuopt_multigrid_new: what depends on the grid and supports alone, and what
  * follows the stencil's moduli. `slab_planes` is that of gpuopt_slabs_planes, or negative to ask it. */

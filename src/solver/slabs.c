@@ -26,7 +26,18 @@ int gpuopt_slabs_planes(const gpuopt_geometry *geometry, const gpuopt_device *de
 /* The last slab takes the last plane of nodes too, which would otherwise be a slab by itself. */
 static int window_planes(int planes) { return CARRIED + planes + 2; }
 
-int gpuopt_slabs_footprint(int planes, int ranks) { return window_planes(planes) + (ranks > 1 ? 4 : 0); }
+/* Between the window and the iterate lies the iterate's lower ghost plane. */
+static int spare_planes(int planes) { return window_planes(planes) + 1; }
+
+int gpuopt_slabs_footprint(int planes, int ranks) { return spare_planes(planes) + (ranks > 1 ? 4 : 0); }
+
+int64_t gpuopt_slabs_spare(const gpuopt_slabs *slabs) {
+  return spare_planes(slabs->planes) * slabs->voxels->unknowns.plane_size;
+}
+
+void *gpuopt_slabs_iterate(const gpuopt_slabs *slabs, void *z) {
+  return gpuopt_space_offset(&slabs->voxels->unknowns, z, gpuopt_slabs_spare(slabs));
+}
 
 typedef struct plane_range {
   int begin, end;
@@ -72,11 +83,7 @@ gpuopt_status gpuopt_slabs_init(gpuopt_slabs *slabs, const gpuopt_voxels *voxels
                           .count = depth < 2 ? 1 : (depth - 2) / planes + 1};
   slabs->leaks = gpuopt_host_allocate(ctx, (size_t)slabs->count + 2, sizeof *slabs->leaks);
   if (!slabs->leaks) return GPUOPT_MEMORY;
-  slabs->window = gpuopt_block_allocate(
-      space->device, gpuopt_space_nbytes(space, window_planes(slabs->planes) * space->plane_size));
-  gpuopt_status status = !slabs->window           ? GPUOPT_MEMORY
-                         : space->comm->ranks > 1 ? add_rims(slabs)
-                                                  : GPUOPT_OK;
+  gpuopt_status status = space->comm->ranks > 1 ? add_rims(slabs) : GPUOPT_OK;
   for (int slab = 0; slab < slabs->count + 2 && !status; slab++) {
     const plane_range range = planes_of(slabs, slab);
     const int64_t starts[2] = {range.begin, range.end};
@@ -94,7 +101,6 @@ void gpuopt_slabs_free(gpuopt_slabs *slabs) {
   for (int slab = 0; slabs->leaks && slab < slabs->count + 2; slab++)
     gpuopt_local_runs_free(&slabs->leaks[slab]);
   gpuopt_host_free(device->ctx, slabs->leaks);
-  gpuopt_block_free(device, slabs->window);
   gpuopt_vector_free(&slabs->rim_space, slabs->rims);
   gpuopt_host_free(device->ctx, slabs->rim_starts);
 }
@@ -112,12 +118,12 @@ static void *part_of(const gpuopt_slabs *slabs, const void *vector, plane_range 
   return plane_of(slabs, vector, range.begin - owned_planes(&slabs->voxels->stiffness.lattice).begin);
 }
 
-static void find_residual(const gpuopt_slabs *slabs, plane_range range, const void *r, const void *z,
+static void find_residual(const gpuopt_slabs *slabs, plane_range range, const void *r, const void *x,
                           void *residual) {
   const gpuopt_space *space = &slabs->voxels->unknowns;
   const gpuopt_stiffness part = stiffness_of(slabs->voxels, range);
   space->kernels->stencil->sweep(space->device->queue, &part,
-                                 &(gpuopt_sweep){GPUOPT_SWEEP_RESIDUAL, .x = part_of(slabs, z, range),
+                                 &(gpuopt_sweep){GPUOPT_SWEEP_RESIDUAL, .x = part_of(slabs, x, range),
                                                  .b = part_of(slabs, r, range), .y = residual});
 }
 
@@ -127,10 +133,10 @@ static void copy_planes(const gpuopt_slabs *slabs, void *target, const void *sou
                                gpuopt_space_nbytes(space, planes * space->plane_size));
 }
 
-static void exchange_rims(const gpuopt_slabs *slabs, const void *r, const void *z) {
+static void exchange_rims(const gpuopt_slabs *slabs, const void *r, const void *x) {
   for (int side = 0; side < 2; side++) {
     void *rim = plane_of(slabs, slabs->rims, side);
-    find_residual(slabs, planes_of(slabs, slabs->count + side), r, z, rim);
+    find_residual(slabs, planes_of(slabs, slabs->count + side), r, x, rim);
     gpuopt_local_runs_fill(&slabs->leaks[slabs->count + side], 0, rim);
   }
   gpuopt_vector_exchange(&slabs->rim_space, slabs->rims);
@@ -142,17 +148,17 @@ void gpuopt_slabs_descend(const gpuopt_slabs *slabs, const gpuopt_transfer *tran
   gpuopt_queue *queue = space->device->queue;
   const int last = transfer->fine.dimension - 1;
   const plane_range wanted = owned_planes(&transfer->coarse);
-  void *window = plane_of(slabs, slabs->window, CARRIED);
-  space->kernels->smoother->jacobi(queue, &slabs->voxels->stiffness, gain, r, NULL, z);
-  gpuopt_vector_exchange(space, z);
+  void *window = plane_of(slabs, z, CARRIED), *x = gpuopt_slabs_iterate(slabs, z);
+  space->kernels->smoother->jacobi(queue, &slabs->voxels->stiffness, gain, r, x);
+  gpuopt_vector_exchange(space, x);
   if (slabs->rims) {
-    exchange_rims(slabs, r, z);
+    exchange_rims(slabs, r, x);
     copy_planes(slabs, plane_of(slabs, window, -1), plane_of(slabs, slabs->rims, -1), 1);
   }
   for (int slab = 0, done = wanted.begin; slab < slabs->count; slab++) {
     const plane_range range = planes_of(slabs, slab);
     const bool final = slab + 1 == slabs->count;
-    find_residual(slabs, range, r, z, window);
+    find_residual(slabs, range, r, x, window);
     gpuopt_local_runs_fill(&slabs->leaks[slab], 0, window);
     if (final && slabs->rims)
       copy_planes(slabs, plane_of(slabs, window, range.end - range.begin), plane_of(slabs, slabs->rims, 2),
@@ -170,26 +176,23 @@ void gpuopt_slabs_descend(const gpuopt_slabs *slabs, const gpuopt_transfer *tran
         queue, &part, window,
         gpuopt_space_offset(space, coarse, (done - wanted.begin) * transfer->coarse.node_stride[last]));
     done = ready;
-    if (!final) copy_planes(slabs, slabs->window, plane_of(slabs, window, slabs->planes - CARRIED), CARRIED);
+    if (!final) copy_planes(slabs, z, plane_of(slabs, window, slabs->planes - CARRIED), CARRIED);
   }
 }
 
-/* A slab's last plane of z waits for the next slab, whose residual still reads it. */
+/* A slab of z overwrites only planes of the iterate that no later slab reads. */
 double gpuopt_slabs_ascend(const gpuopt_slabs *slabs, double gain, const void *r, void *z) {
   const gpuopt_space *space = &slabs->voxels->unknowns;
-  void *window = plane_of(slabs, slabs->window, CARRIED);
+  const void *x = gpuopt_slabs_iterate(slabs, z);
   double dot = 0;
-  gpuopt_vector_exchange(space, z);
+  gpuopt_vector_exchange(space, x);
   for (int slab = 0; slab < slabs->count; slab++) {
     const plane_range range = planes_of(slabs, slab);
-    const int waiting = slab > 0, held = slab + 1 < slabs->count;
-    find_residual(slabs, range, r, z, window);
-    const plane_range moved = {range.begin - waiting, range.end - held};
-    const gpuopt_stiffness part = stiffness_of(slabs->voxels, moved);
-    dot +=
-        space->kernels->smoother->jacobi(space->device->queue, &part, gain, plane_of(slabs, window, -waiting),
-                                         part_of(slabs, r, moved), part_of(slabs, z, moved));
-    if (held) copy_planes(slabs, plane_of(slabs, window, -1), plane_of(slabs, window, slabs->planes - 1), 1);
+    const gpuopt_stiffness part = stiffness_of(slabs->voxels, range);
+    const gpuopt_sweep sweep = {GPUOPT_SWEEP_JACOBI,           true,
+                                part_of(slabs, x, range),      part_of(slabs, r, range),
+                                .y = part_of(slabs, z, range), .gain = gain};
+    dot += space->kernels->stencil->sweep(space->device->queue, &part, &sweep);
   }
   return dot;
 }

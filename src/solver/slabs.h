@@ -1,7 +1,8 @@
 /* The finest level of a cycle in no memory beyond r and z.
  *
- * Its residuals pass through a window of a few planes, slab by slab, and its smoother takes the diagonal from
- * the moduli. That spares two of the six vectors of a solve.
+ * z is a slab longer than other vectors. The iterate lies at its far end, which leaves a window at its start
+ * for the residuals to pass through, and lets the last step write z slab by slab behind what it reads. The
+ * smoother takes the diagonal from the moduli. That spares two of the six vectors of a solve.
  */
 #ifndef GPUOPT_SOLVER_SLABS_H
 #define GPUOPT_SOLVER_SLABS_H
@@ -12,7 +13,6 @@
 typedef struct gpuopt_slabs {
   const gpuopt_voxels *voxels;
   int planes, count;        /* in a slab, and of this rank's slabs; 0 where the level stores its vectors */
-  void *window;             /* a slab, with two planes before it and one after */
   gpuopt_local_runs *leaks; /* of each slab, then of this rank's first plane and of its last */
   /* With several ranks: the residual's first and last plane, between those of the neighbours. */
   gpuopt_space rim_space;
@@ -30,12 +30,16 @@ gpuopt_status gpuopt_slabs_init(gpuopt_slabs *slabs, const gpuopt_voxels *voxels
                                 int planes);
 void gpuopt_slabs_free(gpuopt_slabs *slabs);
 
+/* The values by which z is longer, and the iterate x within it. */
+int64_t gpuopt_slabs_spare(const gpuopt_slabs *slabs);
+void *gpuopt_slabs_iterate(const gpuopt_slabs *slabs, void *z);
+
 /* The two legs of a cycle, with D the diagonal of K. Both are collective. */
 
-/* z = gain r / D, then coarse = P^T (r - K z), without the leaks. */
+/* x = gain r / D, then coarse = P^T (r - K x), without the leaks. */
 void gpuopt_slabs_descend(const gpuopt_slabs *slabs, const gpuopt_transfer *transfer, double gain,
                           const void *r, void *z, void *coarse);
-/* z += gain (r - K z) / D, also where unknowns are fixed. Returns this rank's share of r.z. */
+/* z = x + gain (r - K x) / D, also where unknowns are fixed. Returns this rank's share of r.z. */
 double gpuopt_slabs_ascend(const gpuopt_slabs *slabs, double gain, const void *r, void *z);
 
 #endif

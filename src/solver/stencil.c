@@ -64,7 +64,7 @@ gpuopt_status gpuopt_stencil_new_field(gpuopt_stencil *stencil, gpuopt_array **f
 typedef struct call {
   gpuopt_stencil *stencil;
   gpuopt_array *input; /* never the output */
-  void *held;          /* the input's values at the fixed unknowns */
+  void *held;          /* room for the input's values at the fixed unknowns */
 } call;
 
 static gpuopt_status call_begin(call *self, const gpuopt_array *input, const char *input_name,
@@ -78,9 +78,7 @@ static gpuopt_status call_begin(call *self, const gpuopt_array *input, const cha
                            : gpuopt_array_conform(input, &model, input_name, &self->input);
   if (status) return status;
   self->held = gpuopt_block_borrow(grid->device, gpuopt_space_nbytes(&fixed->space, fixed->size));
-  status = gpuopt_comm_agree(grid->comm, self->held ? GPUOPT_OK : GPUOPT_MEMORY);
-  if (!status) gpuopt_local_runs_pack(fixed, self->input->data, self->held);
-  return status;
+  return gpuopt_comm_agree(grid->comm, self->held ? GPUOPT_OK : GPUOPT_MEMORY);
 }
 
 static gpuopt_status call_end(call *self, gpuopt_status status) {
@@ -96,11 +94,10 @@ gpuopt_status gpuopt_stencil_apply(gpuopt_stencil *stencil, const gpuopt_array *
   call self = {.stencil = stencil};
   const gpuopt_status status = call_begin(&self, u, "stencil:apply: u", out, "stencil:apply: out");
   if (!status) {
-    gpuopt_local_runs_fill(fixed, 0, self.input->data);
+    gpuopt_local_runs_take(fixed, self.input->data, self.held);
     gpuopt_voxels_sweep(&stencil->voxels,
                         &(gpuopt_sweep){GPUOPT_SWEEP_APPLY, .x = self.input->data, .y = out->data});
-    gpuopt_local_runs_unpack(fixed, self.held, self.input->data);
-    gpuopt_local_runs_unpack(fixed, self.held, out->data);
+    gpuopt_local_runs_unpack(fixed, self.held, self.input->data, out->data);
   }
   return call_end(&self, status);
 }
@@ -116,9 +113,10 @@ gpuopt_status gpuopt_cg(gpuopt_stencil *stencil, const gpuopt_array *rhs,
   gpuopt_status status = call_begin(&self, rhs, "cg: rhs", u, "cg: the initial guess");
   if (!status) {
     const gpuopt_system system = {"cg", &stencil->matrix, preconditioner, .dense = self.input->data};
+    gpuopt_local_runs_pack(fixed, self.input->data, self.held);
     gpuopt_local_runs_fill(fixed, 0, u->data);
     status = gpuopt_system_solve(&system, options, u->data, info);
-    gpuopt_local_runs_unpack(fixed, self.held, u->data);
+    gpuopt_local_runs_unpack(fixed, self.held, u->data, NULL);
   }
   return call_end(&self, status);
 }

@@ -32,6 +32,18 @@ static gpuopt_status awkward_problem(const int64_t cells[3], gpuopt_problem **pr
 
 static const int64_t shapes[][3] = {{35, 29, 27}, {67, 1, 45}, {1301, 2, 6}};
 
+/* z = M r, by way of a vector as long as the cycle asks. Returns this rank's share of r.z. */
+static double apply_cycle(gpuopt_preconditioner *cycle, const gpuopt_array *r, gpuopt_array *z) {
+  gpuopt_space longer = cycle->matrix->space;
+  longer.count += cycle->spare;
+  void *result = gpuopt_vector_allocate(&longer);
+  ck_assert(result);
+  const double dot = cycle->table->apply(cycle, r->data, result);
+  gpuopt_vector_copy(&cycle->matrix->space, z->data, result);
+  gpuopt_vector_free(&longer, result);
+  return dot;
+}
+
 /* CG needs a.M.b = b.M.a, which holds only if every smoother, transfer and spring has its exact transpose. */
 START_TEST(every_cycle_is_symmetric_and_positive) {
   gpuopt_problem *problem = NULL;
@@ -53,7 +65,7 @@ START_TEST(every_cycle_is_symmetric_and_positive) {
   do {
     double crossed[2];
     for (int n = 0; n < 2; n++) {
-      double own = cycle->table->apply(cycle, fields[n]->data, fields[2]->data), expected = 0;
+      double own = apply_cycle(cycle, fields[n], fields[2]), expected = 0;
       EXPECT_OK(gpuopt_comm_allreduce(fixture.ctx, &own, 1, GPUOPT_SUM));
       EXPECT_OK(gpuopt_array_dot(fields[n], fields[2], &expected));
       ck_assert_double_eq_tol(own, expected, 1e-11 * expected);
@@ -80,7 +92,7 @@ static double cycle_in_slabs(gpuopt_stencil *stencil, int planes, const gpuopt_a
   EXPECT_OK(gpuopt_multigrid_update(multigrid));
   gpuopt_preconditioner *cycle = &multigrid->base;
   EXPECT_OK(cycle->table->begin(cycle));
-  const double dot = cycle->table->apply(cycle, r->data, z->data);
+  const double dot = apply_cycle(cycle, r, z);
   cycle->table->end(cycle);
   gpuopt_preconditioner_release(cycle);
   return dot;

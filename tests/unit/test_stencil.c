@@ -15,7 +15,7 @@ static const gpuopt_geometry geometries[] = {
     {3, {17, 16, 9}, {1, 0.5, 2}, {0.25, 0.3, 1}}, {3, {2, 3, 70}, {1, 1, 1}, {0.5, 1, 0.125}},
     {3, {529, 19, 2}, {1, 1, 1}, {0.5, 1, 1}},     {3, {1055, 1, 1}, {1, 1, 1}, {1, 1, 1}},
     {2, {1, 1, 1}, {1, 2, 1}, {1, 2, 1}},          {2, {125, 41, 1}, {1, 0.7, 1}, {0.5, 0.1, 1}},
-    {2, {1100, 3, 1}, {1, 1, 1}, {1, 1, 1}},
+    {2, {1100, 3, 1}, {1, 1, 1}, {1, 1, 1}},       {3, {3, 2, 37}, {1, 0.5, 2}, {1, 0.5, 2}},
 };
 enum { GEOMETRIES = sizeof geometries / sizeof geometries[0] };
 
@@ -52,7 +52,7 @@ static void expect_vector(const gpuopt_space *space, const void *device, const d
 typedef struct trial {
   gpuopt_voxels voxels;
   mirrored modulus, x, b, inverse, y;
-  double *product, *energies; /* K x, and each cell's b.K.x for a modulus of 1 */
+  double *product, *diagonal, *energies; /* K x, that of K, and each cell's b.K.x for a modulus of 1 */
   double tolerance;
 } trial;
 
@@ -77,6 +77,8 @@ static void assemble(trial *self) {
     for (int n = 0; n < size * size; n++) {
       const double force = matrices[shape][n / size][n % size] * self->x.host[at[n % size]];
       self->product[at[n / size]] += self->modulus.host[cell] * force;
+      if (n / size == n % size)
+        self->diagonal[at[n / size]] += self->modulus.host[cell] * matrices[shape][n / size][n / size];
       self->energies[cell] += self->b.host[at[n / size]] * force;
     }
   }
@@ -91,9 +93,10 @@ static void trial_begin(trial *self, int index) {
   self->modulus = scrambled(&self->voxels.cells, self->voxels.modulus, 1);
   mirrored *vectors[] = {&self->x, &self->b, &self->inverse, &self->y};
   for (unsigned n = 0; n < 4; n++) *vectors[n] = scrambled(space, gpuopt_vector_allocate(space), 2 + n);
-  self->product = calloc(space->count + self->voxels.cells.count, sizeof(double));
+  self->product = calloc(2 * space->count + self->voxels.cells.count, sizeof(double));
   ck_assert(self->product);
-  self->energies = self->product + space->count;
+  self->diagonal = self->product + space->count;
+  self->energies = self->diagonal + space->count;
   self->tolerance = dtype == GPUOPT_F32 ? 2e-5 : 1e-12; /* some ten roundings of sums that reach 20 */
   assemble(self);
 }
@@ -141,6 +144,28 @@ START_TEST(sweeps_match_the_assembled_matrix) {
 }
 END_TEST
 
+/* The error is measured as a force, since some nodes have very little stiffness. */
+START_TEST(a_jacobi_sweep_finds_the_diagonal) {
+  trial self;
+  trial_begin(&self, _i);
+  const gpuopt_space *space = &self.voxels.unknowns;
+  const gpuopt_sweep sweep = {GPUOPT_SWEEP_JACOBI, true,       self.x.device, self.b.device,
+                              .y = self.y.device,  .gain = 0.5};
+  if (!self.voxels.stiffness.narrow) {
+    double dot = gpuopt_voxels_sweep(&self.voxels, &sweep), size = 0;
+    gpuopt_space_download(space, self.y.host, self.y.device, space->count);
+    for (int64_t i = 0; i < space->count; i++) {
+      expect_near("force", (int)i, (self.y.host[i] - self.x.host[i]) * self.diagonal[i],
+                  sweep.gain * (self.b.host[i] - self.product[i]), self.tolerance);
+      dot -= self.b.host[i] * self.y.host[i];
+      size += fabs(self.b.host[i] * self.y.host[i]);
+    }
+    ck_assert_double_le(fabs(dot), 1e-12 * size);
+  }
+  trial_end(&self);
+}
+END_TEST
+
 START_TEST(cell_energies_match_the_assembled_matrix) {
   trial self;
   trial_begin(&self, _i);
@@ -151,6 +176,15 @@ START_TEST(cell_energies_match_the_assembled_matrix) {
   const double actual = gpuopt_voxels_energy(&self.voxels, self.x.device, self.b.device, self.y.device);
   ck_assert_double_eq_tol(actual, expected, self.tolerance * (double)cells->count);
   expect_vector(cells, self.y.device, self.energies, self.tolerance);
+
+  /* One field may take another path than two, so a copy of x is the other side. */
+  gpuopt_vector_copy(&self.voxels.unknowns, self.b.device, self.x.device);
+  expected = gpuopt_voxels_energy(&self.voxels, self.x.device, self.b.device, self.y.device);
+  gpuopt_space_download(cells, self.energies, self.y.device, cells->count);
+  ck_assert_double_eq_tol(
+      gpuopt_voxels_energy(&self.voxels, self.x.device, self.x.device, self.inverse.device), expected,
+      self.tolerance * (double)cells->count);
+  expect_vector(cells, self.inverse.device, self.energies, self.tolerance);
   trial_end(&self);
 }
 END_TEST
@@ -181,6 +215,7 @@ END_TEST
 
 void add_tests(TCase *tests) {
   tcase_add_loop_test(tests, sweeps_match_the_assembled_matrix, 0, 2 * GEOMETRIES);
+  tcase_add_loop_test(tests, a_jacobi_sweep_finds_the_diagonal, 0, 2 * GEOMETRIES);
   tcase_add_loop_test(tests, cell_energies_match_the_assembled_matrix, 0, 2 * GEOMETRIES);
   tcase_add_loop_test(tests, a_translation_gives_exactly_zero, 0, 2 * GEOMETRIES);
   tcase_add_test(tests, the_smoothers_bound_is_that_of_a_lone_cell);
