@@ -33,7 +33,8 @@ template <int dimension> struct tile_shape {
 static __device__ __forceinline__ void fetch(real *slot, const real *value, bool exists = true) {
   asm volatile(
       "cp.async.ca.shared.global [%0], [%1], %2, %3;" ::"r"((unsigned)__cvta_generic_to_shared(slot)),
-      "l"(value), "n"(sizeof(real)), "r"(exists ? (unsigned)sizeof(real) : 0));
+      "l"(value), "n"(sizeof(real)), "r"(exists ? (unsigned)sizeof(real) : 0)
+      : "memory");
 }
 
 template <int dimension, gpuopt_sweep_kind kind, bool dot, bool narrow> struct column {

@@ -5,8 +5,8 @@
 
 enum { CARRIED = 2, MOST_SLABS = 16, LEAST_PLANES = 8 };
 
-/* A CPU finds the window in its cache. A GPU pays for another pass over memory, and for the launches, so it
- * stores its vectors while they are small. */
+/* A CPU finds the window in its cache. A GPU pays for each slab's launches, so it stores its vectors while
+ * they are small. */
 #define LEAST_SLAB_CELLS 32768.0
 #define MOST_STORED_GPU_CELLS 0x1p25
 

@@ -104,9 +104,10 @@ static double replay(gpuopt_multigrid *multigrid, int depth) {
   gpuopt_queue *queue = tail->space->device->queue;
   const gpuopt_recorder *recorder = tail->space->device->backend->recorder;
   gpuopt_recording **recording = &tail->recordings[multigrid->kind];
-  if (!*recording && recorder && recorder->begin(queue)) {
+  if (!*recording && recorder && !tail->unrecordable && recorder->begin(queue)) {
     tail->recorded_factors[multigrid->kind] = gpuopt_cycle_solve(multigrid, depth);
     *recording = recorder->end(queue);
+    tail->unrecordable = !*recording;
   }
   if (!*recording) return gpuopt_cycle_solve(multigrid, depth);
   recorder->replay(queue, *recording);

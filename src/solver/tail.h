@@ -28,6 +28,7 @@ typedef struct gpuopt_tail {
   double factors[GPUOPT_CYCLE_KINDS];
   gpuopt_recording *recordings[GPUOPT_CYCLE_KINDS];
   double recorded_factors[GPUOPT_CYCLE_KINDS];
+  bool unrecordable; /* a recording has failed, so no other is tried */
   /* While `noting`, the cycle takes no step but counts it, and writes it to `notes` if there are any. */
   bool noting;
   int noted;
