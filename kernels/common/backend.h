@@ -28,6 +28,9 @@ typedef struct gpuopt_kernels {
   const struct gpuopt_design_kernels *design;
   const struct gpuopt_order_kernels *order;
   const struct gpuopt_matrix_kernels *matrix;
+  const struct gpuopt_mma_kernels *mma;
+  const struct gpuopt_stress_kernels *stress;
+  const struct gpuopt_shaping_kernels *shaping;
   /* Only in the f64 tables. */
   const struct gpuopt_vine_kernels *vine;
   const struct gpuopt_multivariate_kernels *multivariate;

@@ -12,6 +12,9 @@ GPUOPT_EXTERN const struct gpuopt_filter_kernels GPUOPT_VARIANT(gpuopt_filter_ta
 GPUOPT_EXTERN const struct gpuopt_design_kernels GPUOPT_VARIANT(gpuopt_design_table);
 GPUOPT_EXTERN const struct gpuopt_order_kernels GPUOPT_VARIANT(gpuopt_order_table);
 GPUOPT_EXTERN const struct gpuopt_matrix_kernels GPUOPT_VARIANT(gpuopt_matrix_table);
+GPUOPT_EXTERN const struct gpuopt_mma_kernels GPUOPT_VARIANT(gpuopt_mma_table);
+GPUOPT_EXTERN const struct gpuopt_stress_kernels GPUOPT_VARIANT(gpuopt_stress_table);
+GPUOPT_EXTERN const struct gpuopt_shaping_kernels GPUOPT_VARIANT(gpuopt_shaping_table);
 
 #if GPUOPT_BITS == 64
 GPUOPT_EXTERN const struct gpuopt_vine_kernels GPUOPT_VARIANT(gpuopt_vine_table);
@@ -31,12 +34,23 @@ extern const struct gpuopt_evolution_kernels GPUOPT_VARIANT(gpuopt_evolution_tab
 #endif
 
 GPUOPT_TABLE gpuopt_kernels GPUOPT_VARIANT(gpuopt_kernels) = {
-    &GPUOPT_VARIANT(gpuopt_array_table),     &GPUOPT_VARIANT(gpuopt_vector_table),
-    &GPUOPT_VARIANT(gpuopt_run_table),       &GPUOPT_VARIANT(gpuopt_stencil_table),
-    &GPUOPT_VARIANT(gpuopt_smoother_table),  &GPUOPT_VARIANT(gpuopt_transfer_table),
-    &GPUOPT_VARIANT(gpuopt_tail_table),      &GPUOPT_VARIANT(gpuopt_filter_table),
-    &GPUOPT_VARIANT(gpuopt_design_table),    &GPUOPT_VARIANT(gpuopt_order_table),
-    &GPUOPT_VARIANT(gpuopt_matrix_table),    IN_F64(gpuopt_vine_table),
-    IN_F64(gpuopt_multivariate_table),       IN_F64(gpuopt_fit_table),
-    ON_CPU_IN_F64(gpuopt_interpreter_table), ON_CPU_IN_F64(gpuopt_evolution_table),
+    &GPUOPT_VARIANT(gpuopt_array_table),
+    &GPUOPT_VARIANT(gpuopt_vector_table),
+    &GPUOPT_VARIANT(gpuopt_run_table),
+    &GPUOPT_VARIANT(gpuopt_stencil_table),
+    &GPUOPT_VARIANT(gpuopt_smoother_table),
+    &GPUOPT_VARIANT(gpuopt_transfer_table),
+    &GPUOPT_VARIANT(gpuopt_tail_table),
+    &GPUOPT_VARIANT(gpuopt_filter_table),
+    &GPUOPT_VARIANT(gpuopt_design_table),
+    &GPUOPT_VARIANT(gpuopt_order_table),
+    &GPUOPT_VARIANT(gpuopt_matrix_table),
+    &GPUOPT_VARIANT(gpuopt_mma_table),
+    &GPUOPT_VARIANT(gpuopt_stress_table),
+    &GPUOPT_VARIANT(gpuopt_shaping_table),
+    IN_F64(gpuopt_vine_table),
+    IN_F64(gpuopt_multivariate_table),
+    IN_F64(gpuopt_fit_table),
+    ON_CPU_IN_F64(gpuopt_interpreter_table),
+    ON_CPU_IN_F64(gpuopt_evolution_table),
 };

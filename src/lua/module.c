@@ -10,8 +10,9 @@
 #include <string.h>
 
 static const subject *const subjects[] = {
-    &array_subject, &checkpoint_subject, &comm_subject, &context_subject, &copula_subject, &de_subject,
-    &grid_subject,  &internal_subject,   &io_subject,   &solver_subject,  &topopt_subject, NULL};
+    &array_subject,   &checkpoint_subject, &comm_subject,     &context_subject, &copula_subject,
+    &de_subject,      &grid_subject,       &internal_subject, &io_subject,      &mma_subject,
+    &shaping_subject, &solver_subject,     &stl_subject,      &topopt_subject,  NULL};
 
 static void push_native(lua_State *L, const gpuopt_context *ctx) {
   lua_newtable(L);

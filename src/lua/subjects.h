@@ -13,6 +13,7 @@ typedef struct subject {
 } subject;
 
 extern const subject array_subject, checkpoint_subject, comm_subject, context_subject, copula_subject,
-    de_subject, grid_subject, internal_subject, io_subject, solver_subject, topopt_subject;
+    de_subject, grid_subject, internal_subject, io_subject, mma_subject, shaping_subject, solver_subject,
+    stl_subject, topopt_subject;
 
 #endif

@@ -9,7 +9,10 @@
 #include <gpuopt/de.h>
 #include <gpuopt/grid.h>
 #include <gpuopt/io.h>
+#include <gpuopt/mma.h>
+#include <gpuopt/shaping.h>
 #include <gpuopt/solver.h>
+#include <gpuopt/stl.h>
 #include <gpuopt/topopt.h>
 
 #endif

@@ -1,0 +1,2 @@
+#include "subjects.h"
+const subject mma_subject = {0};

@@ -1,0 +1,2 @@
+#include "subjects.h"
+const subject shaping_subject = {0};

@@ -1,0 +1,2 @@
+#include "subjects.h"
+const subject stl_subject = {0};
