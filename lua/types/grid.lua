@@ -28,6 +28,11 @@ local Grid = {}
 ---@return gpuopt.Array
 function Grid:field(source, options) end
 
+---A field over the cells: 1 where the centre is inside the surface, else 0.
+---@param surface gpuopt.Surface
+---@return gpuopt.Array
+function Grid:voxelize(surface) end
+
 ---A field of shape nodes x components.
 ---@param components? integer the grid's dimension by default
 ---@param source? gpuopt.FieldSource

@@ -54,3 +54,19 @@ function files.write_png(path, density, options) end
 ---@param points gpuopt.Values
 ---@param options? {width?: integer}
 function files.write_pairs_png(path, points, options) end
+
+---@class gpuopt.Surface: gpuopt.Object
+---@field triangles integer
+---@field lower number[] the least x, y and z
+---@field upper number[] the greatest
+---@field volume number overlapping solids each count in full
+---@field closed boolean
+
+---@param path string ASCII or binary STL
+---@return gpuopt.Surface
+function files.read_stl(path) end
+
+---@param path string ends in .stl
+---@param density gpuopt.Values
+---@param options? {level?: number}
+function files.write_stl(path, density, options) end

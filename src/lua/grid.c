@@ -2,6 +2,7 @@
 
 #include "array.h"
 #include "callback.h"
+#include "stl.h"
 #include "subjects.h"
 
 #include <math.h>
@@ -203,7 +204,10 @@ static int to_string(script_call *call) {
   return 1;
 }
 
-static const binding methods[] = {{"field", new_cell_field, 3, 0}, {"node_field", new_node_field, 4, 0}, {0}};
+static const binding methods[] = {{"field", new_cell_field, 3, 0},
+                                  {"node_field", new_node_field, 4, 0},
+                                  {"voxelize", stl_voxelize, 2, 0},
+                                  {0}};
 static const binding properties[] = {{"cells", property, 1, CELLS},   {"size", property, 1, SIZE},
                                      {"origin", property, 1, ORIGIN}, {"spacing", property, 1, SPACING},
                                      {"dtype", property, 1, DTYPE},   {"device", property, 1, DEVICE},
