@@ -1,6 +1,9 @@
 -- Projection, symmetry and the overhang filter against their formulas in plain Lua, and finite differences.
 local gpuopt, t = require "gpuopt", require "harness"
 
+-- Several ranks change how values travel, not the arithmetic, and are slow where they share cores.
+local function variants(list) return ipairs(gpuopt.ranks == 1 and list or {list[1]}) end
+
 local function flat(field) return field:gather():reshape {#field}:totable() end
 
 local function noise(grid, seed) return grid:field(gpuopt.random(grid.cells, {seed = seed})) end
@@ -86,9 +89,9 @@ t.case("the projection follows its formula as beta and the threshold change", fu
   for dtype, tolerance in ipairs {1e-5, 1e-13} do
     local grid = gpuopt.grid {cells = {9, 5}, dtype = dtype == 1 and "f32" or "f64"}
     local x = noise(grid, 1) * 0.98 + 0.01
-    for _, beta in ipairs {0.1, 8, 64} do
+    for _, beta in variants {8, 0.1, 64} do
       projection:set {beta = beta}
-      for _, eta in ipairs {0, 0.3, 0.5, 1} do
+      for _, eta in variants {0.3, 0, 0.5, 1} do
         projection:set {threshold = eta}
         t.near(flat(projection:apply(x)), each(flat(x), function(v) return step(v, beta, eta) end), tolerance)
         if dtype == 2 then check_derivative(projection, grid, x) end
@@ -114,7 +117,7 @@ t.case("symmetry is the mean over mirror images, and its own transpose", functio
     {{4, 3, 4}, "xyz"}} do
     local cells, axes = case[1], {}
     for name in case[2]:gmatch "." do axes[#axes + 1] = name end
-    for _, dtype in ipairs {"f32", "f64"} do
+    for _, dtype in variants {"f32", "f64"} do
       local grid = gpuopt.grid {cells = cells, dtype = dtype}
       local symmetry, x, g = gpuopt.symmetry(grid, axes), noise(grid, 1), noise(grid, 2) - 0.5
       local y, tolerance = symmetry:apply(x), dtype == "f32" and 2e-7 or 1e-15
@@ -136,14 +139,13 @@ for _, cells in ipairs {{6, 7}, {1, 3}, {4, 3, 5}} do
       local grey, g = flat(noise(single, 1) * 0.98 + 0.01), flat(noise(single, 4))
       local crisp = each(grey, function(v) return v > 0.7 and 1 or 0 end)
       local faint = each(grey, function(v) return v / 32 end) -- whose 40th powers are 0 in f32
-      for _, x in ipairs {grey, crisp, faint} do
+      for _, x in variants {grey, crisp, faint} do
         local want = printed(cells, direction, x)
         t.near(flat(fine:apply(x)), want, 1e-13, direction)
         t.near(flat(rough:apply(x)), want, 2e-6, direction)
         t.near(flat(rough:transpose(g, x)), flat(fine:transpose(g, x)), 2e-4, direction)
       end
-      check_derivative(fine, double, double:field(grey))
-      check_derivative(fine, double, double:field(faint))
+      for _, x in variants {grey, faint} do check_derivative(fine, double, double:field(x)) end
     end
   end)
 end
