@@ -6,6 +6,8 @@
 #include "solver.h"
 #include "subjects.h"
 
+#include <math.h>
+
 static void release_problem(void *problem) { gpuopt_problem_release(problem); }
 static void release_state(void *state) { gpuopt_state_release(state); }
 
@@ -79,6 +81,14 @@ static int state_parts(script_call *call) {
   }
 }
 
+static int reserve_adjoint(script_call *call) {
+  static const char *const kinds[] = {"stress", "gradient", NULL};
+  gpuopt_state *state = handle_check(call, 1, &state_type, "state");
+  const gpuopt_adjoint kind = (gpuopt_adjoint)value_choice(call, 2, "the kind", kinds);
+  CALL_ENGINE(call, gpuopt_state_reserve(state, kind));
+  return 0;
+}
+
 static int new_operator(script_call *call) {
   gpuopt_problem *problem = handle_check(call, 1, &problem_type, NULL);
   const gpuopt_array *density = array_input(call, 2, "the density");
@@ -112,18 +122,31 @@ static int problem_grid(script_call *call) {
 
 typedef struct response_options {
   int out;
-  bool gradient;
+  bool gradient, relaxed;
+  gpuopt_aggregate aggregate;
+  double p, k; /* NaN unless given */
 } response_options;
 
-/* Pushes and returns the field for a response's gradient, or returns NULL if the options ask for none. */
-static gpuopt_array *push_gradient(script_call *call, const response_options *options) {
-  if (!options->gradient && options->out) call_invalid(call, "out is given but gradient is false; drop one");
-  if (!options->gradient) return NULL;
+static gpuopt_array *push_output(script_call *call, const response_options *options) {
   if (options->out)
     call_push_kept(call, options->out);
   else
     lua_pushnil(call->L);
   return grid_push_output(call, handle_grid(call, 1), -1);
+}
+
+/* Pushes and returns the field for a response's gradient, or returns NULL if the options ask for none. */
+static gpuopt_array *push_gradient(script_call *call, const response_options *options) {
+  if (!options->gradient && options->out) call_invalid(call, "out is given but gradient is false; drop one");
+  return options->gradient ? push_output(call, options) : NULL;
+}
+
+/* Returns `value`, and then the gradient if there is one on top of the stack. */
+static int return_response(script_call *call, double value, const gpuopt_array *gradient) {
+  lua_pushnumber(call->L, value);
+  if (!gradient) return 1;
+  lua_insert(call->L, -2);
+  return 2;
 }
 
 static int compliance(script_call *call) {
@@ -136,10 +159,65 @@ static int compliance(script_call *call) {
   gpuopt_array *gradient = push_gradient(call, &options);
   double value;
   CALL_ENGINE(call, gpuopt_state_compliance(state, &value, gradient));
-  lua_pushnumber(call->L, value);
-  if (!gradient) return 1;
-  lua_insert(call->L, -2);
-  return 2;
+  return return_response(call, value, gradient);
+}
+
+static double sharpness_of(script_call *call, const response_options *options) {
+  if (options->aggregate == GPUOPT_AGGREGATE_PNORM) {
+    if (!isnan(options->k)) call_invalid(call, "k is given but aggregate is \"pnorm\", which takes p");
+    return isnan(options->p) ? 8 : options->p;
+  }
+  if (!isnan(options->p)) call_invalid(call, "p is given but aggregate is \"ks\", which takes k");
+  if (isnan(options->k)) call_invalid(call, "k is missing; \"ks\" needs it, in units of 1 / stress");
+  return options->k;
+}
+
+static int stress(script_call *call) {
+  static const char *const aggregates[] = {"pnorm", "ks", NULL};
+  static const option spec[] = {{OPTION(response_options, aggregate, option_choice), .choices = aggregates},
+                                {OPTION(response_options, p, option_number)},
+                                {OPTION(response_options, k, option_number)},
+                                {OPTION(response_options, out, option_value)},
+                                {OPTION(response_options, gradient, option_boolean)},
+                                {0}};
+  gpuopt_state *state = handle_check(call, 1, &state_type, NULL);
+  response_options options = {.gradient = true, .p = NAN, .k = NAN};
+  options_read(call, 2, NULL, spec, &options);
+  const double sharpness = sharpness_of(call, &options);
+  gpuopt_array *gradient = push_gradient(call, &options);
+  double value;
+  CALL_ENGINE(call, gpuopt_state_stress(state, options.aggregate, sharpness, &value, gradient));
+  return return_response(call, value, gradient);
+}
+
+static int von_mises(script_call *call) {
+  static const option spec[] = {{OPTION(response_options, relaxed, option_boolean)},
+                                {OPTION(response_options, out, option_value)},
+                                {0}};
+  gpuopt_state *state = handle_check(call, 1, &state_type, NULL);
+  response_options options = {0};
+  options_read(call, 2, NULL, spec, &options);
+  gpuopt_array *out = push_output(call, &options);
+  CALL_ENGINE(call, gpuopt_state_von_mises(state, options.relaxed, out));
+  return 1;
+}
+
+static int own_gradient(script_call *call) {
+  static const option spec[] = {{OPTION(response_options, out, option_value)}, {0}};
+  gpuopt_state *state = handle_check(call, 1, &state_type, NULL);
+  const gpuopt_array *by_u = array_input(call, 2, "dJdu");
+  response_options options = {0};
+  options_read(call, 3, NULL, spec, &options);
+  gpuopt_array *out = push_output(call, &options);
+  CALL_ENGINE(call, gpuopt_state_gradient(state, by_u, out));
+  return 1;
+}
+
+static int reactions(script_call *call) {
+  gpuopt_state *state = handle_check(call, 1, &state_type, NULL);
+  gpuopt_array **forces = array_push(call);
+  CALL_ENGINE(call, gpuopt_state_reactions(state, forces));
+  return 1;
 }
 
 static int energy(script_call *call) {
@@ -186,7 +264,13 @@ static const binding problem_methods[] = {{"solve", solve, 3, 0},
                                           {0}};
 static const binding problem_properties[] = {{"grid", problem_grid, 1, 0}, {0}};
 
-static const binding state_methods[] = {{"compliance", compliance, 2, 0}, {"energy", energy, 1, 0}, {0}};
+static const binding state_methods[] = {{"compliance", compliance, 2, 0},
+                                        {"energy", energy, 1, 0},
+                                        {"stress", stress, 2, 0},
+                                        {"von_mises", von_mises, 2, 0},
+                                        {"gradient", own_gradient, 3, 0},
+                                        {"reactions", reactions, 1, 0},
+                                        {0}};
 static const binding state_properties[] = {{"u", displacement, 1, 0},
                                            {"cases", cases, 1, 0},
                                            {"converged", solve_info, 1, CONVERGED},
@@ -202,6 +286,7 @@ static const binding functions[] = {{"problem", topopt_new_problem, 1, 0}, {0}};
 static const binding internals[] = {{"new_state", new_state, 1, 0},
                                     {"problem_settings", problem_settings, 1, 0},
                                     {"state_parts", state_parts, 1, 0},
+                                    {"reserve_adjoint", reserve_adjoint, 2, 0},
                                     {0}};
 static const handle_type *const types[] = {&problem_type, &state_type, NULL};
 

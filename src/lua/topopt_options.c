@@ -97,6 +97,7 @@ typedef struct problem_options {
   int physics;
   material_options material;
   double xmin, penalty;
+  vector gravity;
   int supports, loads, passive;
   compile_mode compile;
 } problem_options;
@@ -121,7 +122,7 @@ static const option problem_spec[] = {
     {OPTION(problem_options, compile, option_compile_mode)},
     {OPTION_UNSUPPORTED("source")},
     {OPTION_UNSUPPORTED("convection")},
-    {OPTION_UNSUPPORTED("gravity")},
+    {OPTION(problem_options, gravity, option_vector)},
     {OPTION_UNSUPPORTED("domain")},
     {OPTION_UNSUPPORTED("load_cases")},
     {0}};
@@ -139,6 +140,8 @@ int topopt_new_problem(script_call *call) {
   options.poisson_ratio = given.material.nu;
   options.xmin = given.xmin;
   options.penalty = given.penalty;
+  option_check_axes(call, &given.gravity, "gravity", gpuopt_grid_describe(grid)->dimension);
+  memcpy(options.gravity, given.gravity.values, sizeof options.gravity);
   const region_setting setting = {grid, given.compile};
   options.supports = read_list(call, given.supports, "supports", &setting, read_support,
                                sizeof(gpuopt_support), &options.support_count);

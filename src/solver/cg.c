@@ -59,13 +59,14 @@ static double rounding_energy(const solver *cg, double u_squared) {
 }
 
 /* Computes the true residual. A guess is first scaled to its best multiple, since a design's stiffness can
- * change severalfold between two solves. */
+ * change severalfold between two solves, and an adjoint's forces can turn round. */
 static void restart(solver *cg, bool guess) {
   const gpuopt_system *system = cg->system;
   double sums[3] = {system->matrix->apply(system->matrix->self, cg->u, cg->r), work_of(cg, cg->u),
                     system->prescribed ? dot(cg, cg->u, cg->u) : 0};
   total(cg, sums, 3);
-  const double scale = guess && !system->prescribed && sums[0] > 0 && sums[1] > 0 ? sums[1] / sums[0] : 1;
+  const double scale =
+      guess && !system->prescribed && sums[0] > 0 && isfinite(sums[0]) ? sums[1] / sums[0] : 1;
   if (scale != 1) combine(cg, 0, NULL, scale, cg->u);
   combine(cg, system->dense ? 1 : 0, system->dense, -scale, cg->r);
   if (!system->dense) gpuopt_local_runs_add(system->sparse, cg->r);
@@ -160,7 +161,7 @@ static outcome run(solver *cg) {
     clear_fixed(cg, cg->r);
     cg->b_squared = dot(cg, cg->r, cg->r);
     total(cg, &cg->b_squared, 1);
-    if (cg->b_squared == 0) gpuopt_vector_zero(cg->space, cg->u);
+    if (cg->b_squared == 0 && !cg->system->prescribed) gpuopt_vector_zero(cg->space, cg->u);
   }
   restart(cg, true);
   for (int refinements = 0;; restart(cg, false)) {

@@ -1,6 +1,7 @@
 /* Supports, loads and passive cells: from regions to runs. */
 #include "expr/digest.h"
 #include "grid/region.h"
+#include "topopt/forces.h"
 #include "topopt/problem.h"
 #include "topopt/rigid.h"
 
@@ -117,12 +118,13 @@ static bool loads_free_unknown(const gpuopt_runs *loads, const gpuopt_runs *fixe
 static gpuopt_status check_posed(gpuopt_problem *problem, const gpuopt_runs *loads) {
   const gpuopt_status status = gpuopt_check_rigid_motions(problem->grid, &problem->supports.all);
   problem->prescribed = has_value(&problem->supports.all);
-  problem->loaded = loads_free_unknown(loads, &problem->supports.all);
+  problem->loaded = loads_free_unknown(loads, &problem->supports.all) || gpuopt_problem_can_sag(problem);
   if (status || problem->prescribed || problem->loaded) return status;
   return gpuopt_fail(
       problem->object.ctx, GPUOPT_INVALID, "topopt.problem: %s",
-      has_value(loads) ? "every load acts only on fixed nodes, so nothing moves; move a load off the supports"
-                       : "there is no load; give a force other than zero, or a support with a value");
+      has_value(loads) || problem->heavy
+          ? "every load acts only on fixed nodes, so nothing moves; move a load off the supports"
+          : "there is no load; give a force other than zero, gravity, or a support with a value");
 }
 
 /* Neighbours of one value always share a run, so equal selections have equal lists. Checkpoints keep these

@@ -3,6 +3,7 @@
 #include "core/memory.h"
 #include "io/checkpoint.h"
 #include "solver/multigrid.h"
+#include "topopt/forces.h"
 
 #include <math.h>
 #include <stdio.h>
@@ -35,12 +36,13 @@ static gpuopt_status check_options(gpuopt_context *ctx, const gpuopt_problem_opt
   return GPUOPT_OK;
 }
 
-/* A state holds u, perhaps an adjoint, the density and the moduli, beside its multigrid. */
+/* A state holds u, perhaps an adjoint, the density and the moduli, beside its multigrid. Under gravity a
+ * solve also has a field of forces. */
 gpuopt_status gpuopt_problem_check_memory(const gpuopt_problem *problem, const char *operation) {
   const gpuopt_geometry geometry = gpuopt_geometry_of_grid(problem->grid);
   const gpuopt_lattice whole = gpuopt_lattice_whole(geometry.dimension, geometry.cells);
   const double share = (double)problem->unknowns.count / (double)whole.unknown_count;
-  const int vectors = gpuopt_problem_needs_adjoint(problem) ? 2 : 1;
+  const int vectors = 1 + gpuopt_problem_needs_adjoint(problem) + problem->heavy;
   const double values =
       (double)(vectors * problem->unknowns.count + 2 * problem->cells.count) +
       gpuopt_multigrid_values(&geometry, problem->grid->device, problem->grid->comm->ranks, share);
@@ -75,7 +77,8 @@ static gpuopt_status describe(gpuopt_problem *problem, gpuopt_grid *grid,
   problem->xmin = options->xmin;
   problem->penalty = options->penalty;
   problem->supports.owner = &problem->object;
-  const gpuopt_status status = check_options(grid->object.ctx, options);
+  gpuopt_status status = check_options(grid->object.ctx, options);
+  if (!status) status = gpuopt_problem_set_gravity(problem, options->gravity);
   return status ? status : gpuopt_problem_check_memory(problem, "topopt.problem");
 }
 
@@ -110,7 +113,12 @@ gpuopt_setting gpuopt_problem_setting(const gpuopt_problem *problem, int index) 
       gpuopt_setting_of_digest("loads", problem->loads_digest),
       gpuopt_setting_of_digest("passive", problem->passive_digest),
   };
-  return (size_t)index < sizeof settings / sizeof *settings ? settings[index] : (gpuopt_setting){0};
+  const size_t count = sizeof settings / sizeof *settings;
+  if ((size_t)index < count) return settings[index];
+  /* Listed only where there is any, so that checkpoints without this setting resume. */
+  return (size_t)index == count && problem->heavy
+             ? gpuopt_setting_of_numbers("gravity", grid->dimension, problem->gravity)
+             : (gpuopt_setting){0};
 }
 
 gpuopt_status gpuopt_problem_set_passive(gpuopt_problem *problem, gpuopt_array *field, const double *value) {
@@ -159,11 +167,14 @@ gpuopt_status gpuopt_problem_take_density(gpuopt_problem *problem, const gpuopt_
   return status;
 }
 
+/* Unless `physical` is NULL, leaves the density there with the passive cells laid over it. */
 static gpuopt_status make_operator(gpuopt_problem *problem, const gpuopt_array *density, const char *what,
-                                   gpuopt_stencil **stencil) {
+                                   void *physical, gpuopt_stencil **stencil) {
   gpuopt_stencil *made = NULL;
   gpuopt_status status = gpuopt_stencil_new(problem->grid, problem->material, &problem->supports, &made);
-  if (!status) status = gpuopt_problem_take_density(problem, density, what, made->voxels.modulus, made);
+  if (!status)
+    status =
+        gpuopt_problem_take_density(problem, density, what, physical ? physical : made->voxels.modulus, made);
   if (status) gpuopt_stencil_release(made);
   *stencil = status ? NULL : made;
   return status;
@@ -171,35 +182,44 @@ static gpuopt_status make_operator(gpuopt_problem *problem, const gpuopt_array *
 
 gpuopt_status gpuopt_problem_operator(gpuopt_problem *problem, const gpuopt_array *density,
                                       gpuopt_stencil **stencil) {
-  return make_operator(problem, density, "problem:operator: the density", stencil);
+  return make_operator(problem, density, "problem:operator: the density", NULL, stencil);
 }
 
-/* rhs = -K u0, with u0 the prescribed values. */
-static gpuopt_status pull_of_supports(gpuopt_problem *problem, const gpuopt_stencil *stencil, void *rhs) {
+/* rhs = f - K u0, with u0 the prescribed values. */
+static gpuopt_status free_rhs(gpuopt_problem *problem, const gpuopt_stencil *stencil, const void *physical,
+                              void *rhs) {
   const gpuopt_space *space = &problem->unknowns;
-  void *prescribed = gpuopt_vector_borrow(space);
-  const gpuopt_status status = gpuopt_comm_agree(space->comm, prescribed ? GPUOPT_OK : GPUOPT_MEMORY);
-  if (!status) {
-    gpuopt_vector_zero(space, prescribed);
-    gpuopt_local_runs_assign(&problem->supports.local, prescribed);
-    gpuopt_voxels_sweep(&stencil->voxels, &(gpuopt_sweep){GPUOPT_SWEEP_APPLY, .x = prescribed, .y = rhs});
-    space->kernels->vector->combine(space->device->queue, space->count, 0, NULL, -1, rhs);
+  if (!problem->prescribed) {
+    gpuopt_problem_forces(problem, physical, rhs);
+    return GPUOPT_OK;
   }
-  gpuopt_vector_free(space, prescribed);
+  void *scratch = gpuopt_vector_borrow(space);
+  const gpuopt_status status = gpuopt_comm_agree(space->comm, scratch ? GPUOPT_OK : GPUOPT_MEMORY);
+  if (!status) {
+    gpuopt_vector_zero(space, scratch);
+    gpuopt_local_runs_assign(&problem->supports.local, scratch);
+    gpuopt_voxels_sweep(&stencil->voxels, &(gpuopt_sweep){GPUOPT_SWEEP_APPLY, .x = scratch, .y = rhs});
+    gpuopt_problem_forces(problem, physical, scratch);
+    space->kernels->vector->combine(space->device->queue, space->count, 1, scratch, -1, rhs);
+  }
+  gpuopt_vector_free(space, scratch);
   return status;
 }
 
 gpuopt_status gpuopt_problem_rhs(gpuopt_problem *problem, const gpuopt_array *density, gpuopt_array **rhs) {
   gpuopt_stencil *stencil = NULL;
   gpuopt_array *made = NULL;
-  gpuopt_status status = make_operator(problem, density, "problem:rhs: the density", &stencil);
+  void *physical = problem->heavy ? gpuopt_vector_borrow(&problem->cells) : NULL;
+  gpuopt_status status =
+      gpuopt_comm_agree(problem->grid->comm, physical || !problem->heavy ? GPUOPT_OK : GPUOPT_MEMORY);
+  if (!status) status = make_operator(problem, density, "problem:rhs: the density", physical, &stencil);
   if (!status) status = gpuopt_stencil_new_field(stencil, &made);
-  if (!status && problem->prescribed) status = pull_of_supports(problem, stencil, made->data);
+  if (!status) status = free_rhs(problem, stencil, physical, made->data);
   if (!status) {
-    gpuopt_local_runs_add(&problem->loads, made->data);
     gpuopt_local_runs_assign(&problem->supports.local, made->data);
     status = gpuopt_comm_agree(problem->grid->comm, gpuopt_device_status(problem->grid->device));
   }
+  gpuopt_vector_free(&problem->cells, physical);
   gpuopt_stencil_release(stencil);
   if (status) gpuopt_array_release(made);
   *rhs = status ? NULL : made;

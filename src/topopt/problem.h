@@ -12,12 +12,13 @@ struct gpuopt_problem {
   gpuopt_grid *grid;
   gpuopt_space cells, unknowns;
   gpuopt_material material;
-  double youngs_modulus, poisson_ratio, xmin, penalty;
+  double youngs_modulus, poisson_ratio, xmin, penalty, gravity[3];
   gpuopt_supports supports;
   gpuopt_local_runs loads, passive;
   gpuopt_digest supports_digest, loads_digest, passive_digest; /* of all ranks' runs */
   bool prescribed;                                             /* some support has a value other than 0 */
-  bool loaded;                                                 /* some free unknown has a load */
+  bool heavy;                                                  /* gravity is not 0 */
+  bool loaded;                                                 /* some free unknown has a load or weight */
 };
 
 /* Whether the compliance's adjoint is a field of its own: otherwise it is u, or 0. */

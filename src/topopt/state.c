@@ -1,20 +1,10 @@
-/* Solving a problem, and the responses of its solution. */
-#include "solver/multigrid.h"
-#include "topopt/problem.h"
+/* Solving a problem. */
+#include "topopt/state.h"
+
+#include "topopt/forces.h"
 
 #include <math.h>
-
-struct gpuopt_state {
-  gpuopt_object object;
-  gpuopt_problem *problem;
-  gpuopt_stencil *stencil;
-  gpuopt_multigrid *multigrid;
-  gpuopt_array *density; /* with the passive cells laid over it */
-  gpuopt_array *u;
-  gpuopt_array *adjoint; /* of the compliance, where it is not u */
-  gpuopt_solve_options options;
-  gpuopt_solve_info info;
-};
+#include <stdio.h>
 
 static const gpuopt_solve_info unsolved = {.residual = INFINITY, .reason = "it has not been solved"};
 
@@ -22,6 +12,7 @@ static void destroy(void *object) {
   gpuopt_state *state = object;
   gpuopt_array_release(state->density);
   gpuopt_array_release(state->adjoint);
+  for (int kind = 0; kind < GPUOPT_ADJOINT_KINDS; kind++) gpuopt_array_release(state->other_adjoints[kind]);
   gpuopt_array_release(state->u);
   gpuopt_object_release(state->multigrid);
   gpuopt_stencil_release(state->stencil);
@@ -50,13 +41,14 @@ gpuopt_status gpuopt_state_new(gpuopt_problem *problem, gpuopt_state **state) {
 
 void gpuopt_state_release(gpuopt_state *state) { gpuopt_object_release(state); }
 
-/* Solves for the loads, from the guess in `u`, with the supports at their values or else at 0. A solve that
- * left the range of the numbers leaves zeros, so that the next can start from them. */
-static gpuopt_status solve(gpuopt_state *state, const char *name, bool prescribed, void *u,
+/* Solves for `force`, or else the problem's sparse loads, from the guess in `u`, with the supports at their
+ * values or else at 0. A solve that left the range of the numbers leaves zeros, for the next to start from.
+ */
+static gpuopt_status solve(gpuopt_state *state, const char *name, const void *force, bool prescribed, void *u,
                            gpuopt_solve_info *info) {
   const gpuopt_problem *problem = state->problem;
-  const gpuopt_system system = {name, &state->stencil->matrix, &state->multigrid->base,
-                                NULL, &problem->loads,         prescribed};
+  const gpuopt_system system = {name,  &state->stencil->matrix,        &state->multigrid->base,
+                                force, force ? NULL : &problem->loads, prescribed};
   if (prescribed)
     gpuopt_local_runs_assign(&problem->supports.local, u);
   else
@@ -64,6 +56,30 @@ static gpuopt_status solve(gpuopt_state *state, const char *name, bool prescribe
   const gpuopt_status status = gpuopt_system_solve(&system, &state->options, u, info);
   if (!status && isnan(info->residual)) gpuopt_vector_zero(&problem->unknowns, u);
   return status;
+}
+
+static gpuopt_status solve_loads(gpuopt_state *state, const char *name, bool prescribed, void *u,
+                                 gpuopt_solve_info *info) {
+  const gpuopt_problem *problem = state->problem;
+  if (!problem->heavy) return solve(state, name, NULL, prescribed, u, info);
+  void *force = gpuopt_vector_borrow(&problem->unknowns);
+  gpuopt_status status = gpuopt_comm_agree(problem->grid->comm, force ? GPUOPT_OK : GPUOPT_MEMORY);
+  if (!status) {
+    gpuopt_problem_forces(problem, state->density->data, force);
+    status = solve(state, name, force, prescribed, u, info);
+  }
+  gpuopt_vector_free(&problem->unknowns, force);
+  return status;
+}
+
+gpuopt_status gpuopt_state_solve_adjoint(gpuopt_state *state, const char *name, const void *force,
+                                         void *adjoint) {
+  gpuopt_solve_info info = unsolved;
+  const gpuopt_status status = force ? solve(state, name, force, false, adjoint, &info)
+                                     : solve_loads(state, name, false, adjoint, &info);
+  if (status || info.converged) return status;
+  return gpuopt_fail(state->object.ctx, GPUOPT_NUMERICAL, "%s: the adjoint solve did not converge: %s", name,
+                     info.reason);
 }
 
 gpuopt_status gpuopt_problem_solve(gpuopt_problem *problem, const gpuopt_array *density,
@@ -81,7 +97,8 @@ gpuopt_status gpuopt_problem_solve(gpuopt_problem *problem, const gpuopt_array *
   state->info = unsolved;
   state->options = chosen;
   status = gpuopt_multigrid_update(state->multigrid);
-  return status ? status : solve(state, "problem:solve", problem->prescribed, state->u->data, &state->info);
+  return status ? status
+                : solve_loads(state, "problem:solve", problem->prescribed, state->u->data, &state->info);
 }
 
 gpuopt_solve_info gpuopt_state_info(const gpuopt_state *state) { return state->info; }
@@ -92,56 +109,24 @@ gpuopt_array *gpuopt_state_density(const gpuopt_state *state) { return state->de
 
 gpuopt_checkpoint_part gpuopt_state_part(const gpuopt_state *state, int index) {
   const gpuopt_checkpoint_part parts[] = {
-      {"density", state->density}, {"u", state->u}, {"adjoint", state->adjoint}};
-  return index >= 0 && index < (state->adjoint ? 3 : 2) ? parts[index] : (gpuopt_checkpoint_part){0};
+      {"density", state->density},
+      {"u", state->u},
+      {"adjoint", state->adjoint},
+      {"stress_adjoint", state->other_adjoints[GPUOPT_ADJOINT_STRESS]},
+      {"gradient_adjoint", state->other_adjoints[GPUOPT_ADJOINT_GRADIENT]}};
+  int present = 0;
+  for (size_t i = 0; i < sizeof parts / sizeof *parts; i++)
+    if (parts[i].array && present++ == index) return parts[i];
+  return (gpuopt_checkpoint_part){0};
 }
 
-static gpuopt_status require_converged(const gpuopt_state *state, const char *name, gpuopt_solve_info info) {
-  if (info.converged) return GPUOPT_OK;
-  return gpuopt_fail(state->object.ctx, GPUOPT_NUMERICAL, "%s: the solve did not converge: %s", name,
-                     info.reason);
-}
-
-/* With the adjoint a (K a = f, and 0 at the supports), the compliance is f.u + a.(f - K u). The second term
- * is 0 at the exact u, and makes the error of an inexact one second order. The derivative by a cell's modulus
- * is its -a.K.u. */
-static gpuopt_status compliance(gpuopt_state *state, const void *adjoint, double *value, void *gradient) {
-  const gpuopt_problem *problem = state->problem;
-  const gpuopt_space *cells = &problem->cells;
-  *value = gpuopt_local_runs_dot(&problem->loads, state->u->data);
-  if (adjoint) {
-    *value += gpuopt_local_runs_dot(&problem->loads, adjoint) -
-              gpuopt_voxels_energy(&state->stencil->voxels, state->u->data, adjoint, gradient);
-    if (gradient) {
-      cells->kernels->design->chain(cells->device->queue, cells->count, problem->xmin, problem->penalty,
-                                    state->density->data, gradient);
-      gpuopt_local_runs_fill(&problem->passive, 0, gradient);
-    }
-  } else if (gradient) {
-    gpuopt_vector_zero(cells, gradient);
-  }
-  return gpuopt_comm_combine(cells->comm, cells->device, value, 1, 0);
-}
-
-gpuopt_status gpuopt_state_compliance(gpuopt_state *state, double *value, gpuopt_array *gradient) {
-  const gpuopt_problem *problem = state->problem;
-  const gpuopt_array model = gpuopt_field_model(problem->grid, GPUOPT_CELLS, 1);
-  gpuopt_solve_info info = state->info;
-  gpuopt_status status =
-      gradient ? gpuopt_array_check_like(gradient, &model, "state:compliance: out") : GPUOPT_OK;
-  if (!status && info.converged && state->adjoint)
-    status = solve(state, "state:compliance", false, state->adjoint->data, &info);
-  if (!status) status = require_converged(state, "state:compliance", info);
-  if (status) return status;
-  const void *adjoint = state->adjoint ? state->adjoint->data : NULL;
-  return compliance(state, problem->prescribed ? adjoint : state->u->data, value,
-                    gradient ? gradient->data : NULL);
-}
-
-gpuopt_status gpuopt_state_energy(gpuopt_state *state, double *value) {
-  const gpuopt_grid *grid = state->problem->grid;
-  const gpuopt_status status = require_converged(state, "state:energy", state->info);
-  if (status) return status;
-  *value = gpuopt_voxels_energy(&state->stencil->voxels, state->u->data, state->u->data, NULL);
-  return gpuopt_comm_combine(grid->comm, grid->device, value, 1, 0);
+gpuopt_status gpuopt_state_check(const gpuopt_state *state, const char *name, const gpuopt_array *out) {
+  gpuopt_context *ctx = state->object.ctx;
+  char what[48];
+  (void)snprintf(what, sizeof what, "%s: out", name);
+  if (out == state->density)
+    return gpuopt_fail(ctx, GPUOPT_INVALID, "%s is the state's own density; give another field", what);
+  const gpuopt_status status = out ? gpuopt_array_check_like(out, state->density, what) : GPUOPT_OK;
+  if (status || state->info.converged) return status;
+  return gpuopt_fail(ctx, GPUOPT_NUMERICAL, "%s: the solve did not converge: %s", name, state->info.reason);
 }

@@ -30,11 +30,12 @@ typedef struct gpuopt_problem_options {
   const gpuopt_support *supports;
   const gpuopt_load *loads;
   const gpuopt_passive *passive;
+  double gravity[3]; /* the weight of a unit volume of density 1 */
 } gpuopt_problem_options;
 
 typedef struct gpuopt_problem gpuopt_problem;
 
-/* Modulus 1, ratio 0.3, xmin 1e-3, penalty 3, and empty lists. */
+/* Modulus 1, ratio 0.3, xmin 1e-3, penalty 3, no gravity, and empty lists. */
 GPUOPT_API gpuopt_problem_options gpuopt_problem_defaults(void);
 /* Refuses an empty region, supports that leave a rigid motion free, a problem that nothing loads, and a grid
  * whose solve would not fit in memory. Messages count list entries from 1. Keeps nothing of `options`. */
@@ -78,5 +79,30 @@ GPUOPT_API gpuopt_checkpoint_part gpuopt_state_part(const gpuopt_state *state, i
 GPUOPT_API gpuopt_status gpuopt_state_compliance(gpuopt_state *state, double *value, gpuopt_array *gradient);
 /* u.K.u. */
 GPUOPT_API gpuopt_status gpuopt_state_energy(gpuopt_state *state, double *value);
+/* A new node field of the forces that the supports exert: K u - f where they hold, and 0 elsewhere. */
+GPUOPT_API gpuopt_status gpuopt_state_reactions(gpuopt_state *state, gpuopt_array **reactions);
+/* Fills a cell field with the von Mises stress that solid material would have at each centre; if `relaxed`,
+ * times the root of the cell's density. */
+GPUOPT_API gpuopt_status gpuopt_state_von_mises(gpuopt_state *state, bool relaxed, gpuopt_array *stress);
+
+typedef enum gpuopt_aggregate {
+  GPUOPT_AGGREGATE_PNORM, /* (sum s^p)^(1 / p), with p >= 1 */
+  GPUOPT_AGGREGATE_KS     /* log(sum exp(k s)) / k, with k > 0 */
+} gpuopt_aggregate;
+
+/* A smooth upper bound on the cells' relaxed stresses s, with `sharpness` for p or k. Unless `gradient` is
+ * NULL, also its derivative by each cell's density (0 in passive cells), which takes an adjoint solve. */
+GPUOPT_API gpuopt_status gpuopt_state_stress(gpuopt_state *state, gpuopt_aggregate aggregate,
+                                             double sharpness, double *value, gpuopt_array *gradient);
+/* The derivative by each cell's density (0 in passive cells) of a response J(u), from `by_u`, which is dJ/du
+ * and laid out as u is. Takes an adjoint solve. */
+GPUOPT_API gpuopt_status gpuopt_state_gradient(gpuopt_state *state, const gpuopt_array *by_u,
+                                               gpuopt_array *gradient);
+
+typedef enum gpuopt_adjoint { GPUOPT_ADJOINT_STRESS, GPUOPT_ADJOINT_GRADIENT } gpuopt_adjoint;
+
+/* The two calls above each keep an adjoint to start their next solve from, which from their first gradient on
+ * is one of the state's parts. This makes it at once, so that a checkpoint can be loaded into it. */
+GPUOPT_API gpuopt_status gpuopt_state_reserve(gpuopt_state *state, gpuopt_adjoint kind);
 
 #endif

@@ -1,0 +1,35 @@
+---@meta
+
+---@class gpuopt.ProblemOptions
+---@field gravity? number[] the weight of a unit volume of density 1
+
+---@class gpuopt.StressOptions
+---@field aggregate? "pnorm"|"ks"
+---@field p? number for "pnorm"; 8 by default
+---@field k? number for "ks", in units of 1 / stress
+---@field out? gpuopt.Array
+---@field gradient? boolean
+
+---@class gpuopt.State
+local State = {}
+
+---The von Mises stress of solid material at each cell's centre; if `relaxed`, times the root of the density.
+---@param options? {relaxed?: boolean, out?: gpuopt.Array}
+---@return gpuopt.Array
+function State:von_mises(options) end
+
+---A smooth upper bound on the relaxed stresses, and its gradient by the density.
+---@param options? gpuopt.StressOptions
+---@return number
+---@return gpuopt.Array
+function State:stress(options) end
+
+---The gradient by the density of a response J(u).
+---@param dJdu gpuopt.Values nodes x components
+---@param options? {out?: gpuopt.Array}
+---@return gpuopt.Array
+function State:gradient(dJdu, options) end
+
+---The forces that the supports exert, nodes x components.
+---@return gpuopt.Array
+function State:reactions() end

@@ -1,0 +1,45 @@
+/* A solution, as the files that compute its responses see it. */
+#ifndef GPUOPT_TOPOPT_STATE_H
+#define GPUOPT_TOPOPT_STATE_H
+
+#include "solver/multigrid.h"
+#include "topopt/problem.h"
+
+enum { GPUOPT_ADJOINT_KINDS = GPUOPT_ADJOINT_GRADIENT + 1 };
+
+struct gpuopt_state {
+  gpuopt_object object;
+  gpuopt_problem *problem;
+  gpuopt_stencil *stencil;
+  gpuopt_multigrid *multigrid;
+  gpuopt_array *density; /* with the passive cells laid over it */
+  gpuopt_array *u;
+  gpuopt_array *adjoint;                              /* of the compliance, where it is not u */
+  gpuopt_array *other_adjoints[GPUOPT_ADJOINT_KINDS]; /* NULL until first needed */
+  gpuopt_solve_options options;
+  gpuopt_solve_info info;
+};
+
+/* What a response starts with. Refuses a state that has not converged, and an `out` (which may be NULL) that
+ * is no cell field to write to. Does not communicate. */
+gpuopt_status gpuopt_state_check(const gpuopt_state *state, const char *name, const gpuopt_array *out);
+
+/* Collective. Solves for `force`, or if that is NULL for the problem's loads, from the guess in `adjoint`
+ * and with the supports at 0. GPUOPT_NUMERICAL if that does not converge. */
+gpuopt_status gpuopt_state_solve_adjoint(gpuopt_state *state, const char *name, const void *force,
+                                         void *adjoint);
+
+/* Collective. Returns this rank's share of a.(f - K u) and, unless `gradient` is NULL, writes its derivative
+ * by the density at a fixed a and u. */
+double gpuopt_state_imbalance(const gpuopt_state *state, const void *adjoint, void *gradient);
+
+/* Collective. Adds to `gradient` what a response gains through u, if its derivative by u is `factor` times
+ * `force`, and clears the passive cells. Spoils `force`. */
+gpuopt_status gpuopt_state_add_through_u(gpuopt_state *state, const char *name, gpuopt_adjoint kind,
+                                         double factor, void *force, void *gradient);
+
+/* Collective. The largest magnitude in a vector. GPUOPT_NUMERICAL, naming `what`, unless all are finite. */
+gpuopt_status gpuopt_finite_peak(const gpuopt_space *space, const void *vector, const char *name,
+                                 const char *what, double *peak);
+
+#endif

@@ -1,0 +1,87 @@
+/* Von Mises stress, and its smooth maxima. Their terms are taken relative to the peak, so none overflows. */
+#include "common/stress_kernels.h"
+#include "topopt/state.h"
+
+#include <math.h>
+
+static const char stress_name[] = "state:stress";
+
+static gpuopt_deformation deformation_of(const gpuopt_state *state) {
+  const gpuopt_problem *problem = state->problem;
+  gpuopt_deformation body = {gpuopt_lattice_of_grid(problem->grid), .modulus = 2 * problem->material.mu,
+                             .u = state->u->data, .density = state->density->data};
+  for (int axis = 0; axis < body.lattice.dimension; axis++)
+    body.inverse_width[axis] = 1 / problem->grid->spacing[axis];
+  if (body.lattice.dimension == 2) body.thinning = -problem->poisson_ratio / (1 - problem->poisson_ratio);
+  return body;
+}
+
+static gpuopt_status von_mises(const gpuopt_state *state, const char *name, bool relaxed, void *stress,
+                               double *peak) {
+  const gpuopt_space *cells = &state->problem->cells;
+  const gpuopt_deformation body = deformation_of(state);
+  gpuopt_vector_exchange(&state->problem->unknowns, body.u);
+  cells->kernels->stress->von_mises(cells->device->queue, &body, relaxed, stress);
+  return gpuopt_finite_peak(cells, stress, name, "the stress", peak);
+}
+
+gpuopt_status gpuopt_state_von_mises(gpuopt_state *state, bool relaxed, gpuopt_array *stress) {
+  double peak;
+  const gpuopt_status status = gpuopt_state_check(state, "state:von_mises", stress);
+  return status ? status : von_mises(state, "state:von_mises", relaxed, stress->data, &peak);
+}
+
+static gpuopt_status check_aggregate(gpuopt_context *ctx, gpuopt_aggregate aggregate, double sharpness) {
+  if (aggregate != GPUOPT_AGGREGATE_PNORM && aggregate != GPUOPT_AGGREGATE_KS)
+    return gpuopt_fail(ctx, GPUOPT_INVALID, "%s: %d is no aggregate", stress_name, (int)aggregate);
+  const bool ks = aggregate == GPUOPT_AGGREGATE_KS;
+  if (isfinite(sharpness) && (ks ? sharpness > 0 : sharpness >= 1)) return GPUOPT_OK;
+  return gpuopt_fail(ctx, GPUOPT_INVALID, "%s: %s is %g; it must be finite and %s", stress_name,
+                     ks ? "k" : "p", sharpness, ks ? "positive" : "1 or more");
+}
+
+/* Leaves the relaxed stresses in `stress`, and completes `how`. */
+static gpuopt_status aggregate_stress(const gpuopt_state *state, gpuopt_aggregation *how, void *stress,
+                                      double *value) {
+  const gpuopt_space *cells = &state->problem->cells;
+  gpuopt_status status = von_mises(state, stress_name, true, stress, &how->peak);
+  if (status) return status;
+  double sum = cells->kernels->stress->sum_terms(cells->device->queue, cells->count, how, stress);
+  status = gpuopt_comm_combine(cells->comm, cells->device, &sum, 1, 0);
+  const double root = how->exponential ? 1 : pow(sum, 1 / how->sharpness);
+  *value = how->exponential ? how->peak + log(sum) / how->sharpness : how->peak * root;
+  how->slope = root / sum;
+  if (status || isfinite(*value)) return status;
+  return gpuopt_fail(state->object.ctx, GPUOPT_NUMERICAL, "%s: the aggregate overflows; raise %s",
+                     stress_name, how->exponential ? "k" : "p");
+}
+
+/* Writes the derivatives by u (over twice the shear modulus) and by the density. Spoils `stress`. */
+static void differentiate(const gpuopt_state *state, const gpuopt_aggregation *how, void *stress, void *force,
+                          void *gradient) {
+  const gpuopt_space *cells = &state->problem->cells;
+  const gpuopt_deformation body = deformation_of(state);
+  cells->kernels->stress->slopes(cells->device->queue, &body, how, stress, gradient);
+  gpuopt_vector_exchange(cells, stress);
+  cells->kernels->stress->gather(cells->device->queue, &body, stress, force);
+}
+
+gpuopt_status gpuopt_state_stress(gpuopt_state *state, gpuopt_aggregate aggregate, double sharpness,
+                                  double *value, gpuopt_array *gradient) {
+  const gpuopt_problem *problem = state->problem;
+  gpuopt_status status = check_aggregate(state->object.ctx, aggregate, sharpness);
+  if (!status) status = gpuopt_state_check(state, stress_name, gradient);
+  if (status) return status;
+  gpuopt_aggregation how = {.exponential = aggregate == GPUOPT_AGGREGATE_KS, .sharpness = sharpness};
+  void *force = gradient ? gpuopt_vector_borrow(&problem->unknowns) : NULL;
+  void *stress = gpuopt_vector_borrow(&problem->cells);
+  status = gpuopt_comm_agree(problem->grid->comm, stress && (force || !gradient) ? GPUOPT_OK : GPUOPT_MEMORY);
+  if (!status) status = aggregate_stress(state, &how, stress, value);
+  if (!status && gradient) differentiate(state, &how, stress, force, gradient->data);
+  gpuopt_vector_free(&problem->cells, stress);
+  if (!status && gradient)
+    status = gpuopt_state_add_through_u(state, stress_name, GPUOPT_ADJOINT_STRESS, 2 * problem->material.mu,
+                                        force, gradient->data);
+  gpuopt_vector_free(&problem->unknowns, force);
+  return status;
+}

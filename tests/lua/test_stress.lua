@@ -1,0 +1,186 @@
+-- Stress, self-weight, reactions and adjoint gradients, against closed forms and finite differences.
+local gpuopt, t = require "gpuopt", require "harness"
+
+local SOLVE = {tolerance = 1e-12}
+local flat = gpuopt.grid {cells = {6, 4}, size = {3, 1.6}, dtype = "f64"}
+local deep = gpuopt.grid {cells = {4, 2, 3}, size = {3, 1.6, 1.5}, dtype = "f64"}
+
+---The first entries of a list, one for each of the grid's axes.
+local function on_axes(grid, list) return table.move(list, 1, #grid.cells, 1, {}) end
+
+local function beam(grid, changes)
+  local options = {
+    grid = grid, material = {E = 5}, supports = {{where = {x = 0}}},
+    loads = {{where = {x = 3, y = 0}, force = on_axes(grid, {0.2, -1, 0.4})}},
+  }
+  for key, value in pairs(changes or {}) do options[key] = value end
+  return gpuopt.topopt.problem(options)
+end
+
+---Values between `low` and `high` that follow no pattern of the grid.
+local function scattered(count, low, high)
+  local values = {}
+  for i = 1, count do values[i] = low + (high - low) * (0.6180339887498949 * i * i % 1) end
+  return values
+end
+
+local function cell_count(grid) return grid.cells[1] * grid.cells[2] * (grid.cells[3] or 1) end
+local function uneven(grid) return grid:field(scattered(cell_count(grid), 0.3, 0.9)) end
+local function largest(field) return math.max(field:max(), -field:min()) end
+
+---The sum of each component of a node field.
+local function totals(field)
+  local sums = {}
+  for _, row in ipairs(field:totable()) do
+    for c, value in ipairs(row) do sums[c] = (sums[c] or 0) + value end
+  end
+  return sums
+end
+
+t.case("a bar in tension has the stress F / A", function()
+  local state = beam(flat, {
+    supports = {{where = {x = 0}, dofs = "x"}, {where = {y = 0}, dofs = "y"}},
+    loads = {{where = {x = 3}, force = {8, 0}}},
+  }):solve(flat:field(0.25), SOLVE)
+  local solid = 8 / 1.6 / (1e-3 + 0.999 * 0.25 ^ 3)
+  t.near(state:von_mises(), flat:field(solid), 1e-7)
+  t.near(state:von_mises {relaxed = true}, flat:field(solid / 2), 1e-7)
+  t.near({state:stress {gradient = false}}, {solid / 2 * 24 ^ (1 / 8)}, 1e-7)
+  t.near(state:stress {aggregate = "ks", k = 40}, solid / 2 + math.log(24) / 40, 1e-7)
+  t.near(totals(state:reactions()), {-8, 0}, 1e-9)
+end)
+
+t.case("a column bears its own weight", function()
+  local problem = beam(deep, {material = {E = 5, nu = 0}, loads = {}, gravity = {-2, 0, 0}})
+  local state = problem:solve(deep:field(1), SOLVE)
+  t.near(state.u:min(), -2 * 3 ^ 2 / (2 * 5), 1e-9)
+  t.near(state:von_mises(), deep:field(function(x) return 2 * (3 - x) end), 1e-9)
+  t.near(totals(state:reactions()), {2 * 3 * 1.6 * 1.5, 0, 0}, 1e-9)
+  t.equal(state:reactions():get(2, 1, 1, 1), 0)
+  problem:solve(deep:field(0), {state = state})
+  local value, gradient = state:stress()
+  t.equal({largest(state.u), state:compliance(), value, largest(gradient)}, {0, 0, 0, 0})
+end)
+
+---Holds each response's gradient against central differences along a direction that moves every cell.
+local function check_gradients(grid, changes)
+  local STEP = 1e-5
+  local problem, rho = beam(grid, changes), uneven(grid)
+  local direction = grid:field(scattered(cell_count(grid), -1, 2))
+  local state = problem:solve(rho, SOLVE)
+  local above, below = problem:solve(rho + STEP * direction, SOLVE), problem:solve(rho - STEP * direction, SOLVE)
+  local k = 5 / state:von_mises {relaxed = true}:max()
+  local free = problem:set_passive(grid:field(1), 0)
+  for _, response in ipairs {
+    {"compliance", function(at, gradient) return at:compliance {gradient = gradient} end},
+    {"pnorm", function(at, gradient) return at:stress {p = 6, gradient = gradient} end},
+    {"ks", function(at, gradient) return at:stress {aggregate = "ks", k = k, gradient = gradient} end},
+    {"u.u", function(at, gradient) return at.u:dot(at.u), gradient and at:gradient(2 * at.u) end},
+  } do
+    local name, of = table.unpack(response)
+    local _, gradient = of(state, true)
+    local slope = (of(above, false) - of(below, false)) / (2 * STEP)
+    t.near(gradient:dot(direction), slope, 1e-6 * math.abs(slope), name)
+    t.equal(gradient * free, gradient, name .. " in passive cells")
+  end
+  local K = problem:operator(rho)
+  local u = gpuopt.cg(K, problem:rhs(rho), {preconditioner = gpuopt.multigrid(K), tolerance = 1e-12})
+  t.near(u, state.u, 1e-9 * largest(u), "the solve in parts")
+end
+
+local PASSIVE = {{where = {x = {1, 2}, y = {1, 2}}, value = 0}, {where = {x = {2.5, 3}}, value = 0.8}}
+local PULLED = {{where = {x = 0}}, {where = {x = 3, y = 1.6}, dofs = "x", value = 0.7}}
+
+for _, grid in ipairs {flat, deep} do
+  t.case(("gradients in %dD"):format(#grid.cells), function()
+    local gravity = on_axes(grid, {0.3, -0.8, 0.5})
+    check_gradients(grid, {passive = PASSIVE, supports = PULLED})
+    check_gradients(grid, {passive = PASSIVE, gravity = gravity, penalty = 2.5})
+    check_gradients(grid, {passive = PASSIVE, gravity = gravity, supports = PULLED, loads = {}})
+  end)
+end
+
+t.case("supports with values move a part that weighs nothing", function()
+  local rho = flat:field(0)
+  local light = beam(flat, {supports = PULLED, loads = {}}):solve(rho, SOLVE)
+  t.near(beam(flat, {supports = PULLED, loads = {}, gravity = {0, -1}}):solve(rho, SOLVE).u, light.u, 1e-9)
+end)
+
+t.case("an empty cell has a finite gradient", function()
+  local problem, rho = beam(flat), uneven(flat)
+  rho:set(3, 4, 0)
+  local state = problem:solve(rho, SOLVE)
+  assert(select(2, state:stress {aggregate = "ks", k = 0.1}):get(3, 4) < math.huge)
+  local value, gradient = state:stress {p = 2}
+  rho:set(3, 4, 1e-7)
+  local slope = (problem:solve(rho, SOLVE):stress {p = 2, gradient = false} - value) / 1e-7
+  t.near(gradient:get(3, 4), slope, 1e-5 * slope)
+end)
+
+t.case("f32 agrees with f64 where powers of the stress overflow it", function()
+  local function respond(dtype)
+    local grid = gpuopt.grid {cells = {4, 2, 3}, size = {3e-6, 2e-6, 2e-6}, dtype = dtype}
+    local state = beam(grid, {
+      material = {E = 210e9}, loads = {{where = {x = 3e-6}, force = {0, 1e-3, 0}}}, gravity = {0, 0, -1e13},
+    }):solve(uneven(grid), {tolerance = 1e-6})
+    local pnorm, by_pnorm = state:stress {p = 40}
+    local ks, by_ks = state:stress {aggregate = "ks", k = 1e-7}
+    return {pnorm / 1e10, ks / 1e10, (by_pnorm / 1e11):totable(), (by_ks / 1e11):totable(),
+      (state:gradient(1e-20 * state.u) * 1e33):totable()}
+  end
+  t.near(respond "f32", respond "f64", 1e-3)
+end)
+
+t.case("an adjoint starts from the last, and takes memory once", function()
+  local grid = gpuopt.grid {cells = {40, 20}, size = {3, 1.6}, dtype = "f64"}
+  local problem, rho, out = beam(grid), uneven(grid), grid:field()
+  local state = problem:solve(rho)
+  local _, cold = state:stress()
+  local own = state:gradient(state.u)
+  local before = t.live_bytes()
+  problem:solve(rho, {state = state, tolerance = 1e-6, max_iterations = 1})
+  assert(rawequal(select(2, state:stress {out = out}), out))
+  t.near(out, cold, 1e-6 * largest(cold))
+  assert(rawequal(state:gradient(-state.u, {out = out}), out))
+  t.near(out, -own, 1e-6 * largest(own))
+  t.equal(t.live_bytes(), before)
+  t.fails("numerical", "adjoint solve did not converge", state.stress, state, {p = 2})
+  problem:solve(grid:field(1), {state = state, max_iterations = 1})
+  for _, method in ipairs {"stress", "von_mises", "reactions"} do
+    t.fails("numerical", method .. ": the solve did not converge", state[method], state)
+  end
+  t.fails("numerical", "the solve did not converge", state.gradient, state, state.u)
+end)
+
+t.case("a checkpoint knows its gravity", function()
+  local function run(gravity, resume)
+    return gpuopt.topopt.minimize {problem = beam(flat, {gravity = gravity}), volume_fraction = 0.5,
+      max_iterations = 1, checkpoint = {path = "gravity.h5", resume = resume}}
+  end
+  run({0, -0.01}, false)
+  t.fails("invalid", "gravity was .* and is now", run, {0, -0.02}, true)
+  t.fails("invalid", "gravity was .* not set", run, nil, true)
+  t.equal(run(nil, false).value, run({0, 0}, true).value)
+end)
+
+t.case("mistakes are refused by name", function()
+  local state = beam(flat):solve(flat:field(1))
+  local function refuses(pattern, options) t.fails("invalid", pattern, state.stress, state, options) end
+  refuses("p is 0.5", {p = 0.5})
+  refuses("k is 0", {aggregate = "ks", k = 0})
+  refuses("k is missing", {aggregate = "ks"})
+  refuses("k is given", {k = 1})
+  refuses("p is given", {aggregate = "ks", k = 1, p = 8})
+  refuses("aggregate", {aggregate = "max"})
+  refuses("out", {out = deep:field()})
+  t.fails("numerical", "overflows", state.stress, state, {aggregate = "ks", k = 1e-320})
+  t.fails("invalid", "out", state.von_mises, state, {out = state.u})
+  t.fails("invalid", "dJdu", state.gradient, state, flat:field(1))
+  t.fails("numerical", "derivative by u is NaN", state.gradient, state, state.u * (0 / 0))
+  t.fails("invalid", "gravity has 3 entries", beam, flat, {gravity = {0, 0, -1}})
+  t.fails("invalid", "gravity", beam, flat, {gravity = {0, math.huge}})
+  t.fails("invalid", "gravity lays .* f32", beam, gpuopt.grid {cells = {3, 3}}, {gravity = {0, 1e-40}})
+  t.fails("invalid", "no load", beam, flat, {loads = {}, gravity = {0, 0}})
+  t.fails("invalid", "only on fixed nodes", beam, flat,
+    {loads = {}, gravity = {0, -1}, supports = {{where = {x = 0}}, {where = {}, dofs = "y"}}})
+end)
