@@ -64,19 +64,21 @@ GPUOPT_INLINE distortion distortion_of(const gpuopt_deformation *body, int i, in
 
 typedef struct stress_args {
   gpuopt_deformation body;
-  bool relaxed;
+  bool relaxed, raise;
   real *stress;
 } stress_args;
 
 GPUOPT_INLINE void von_mises_at(const stress_args *args, int i, int j, int k) {
   const int64_t cell = gpuopt_cell_at(&args->body.lattice, i, j, k);
   const double factor = args->relaxed ? sqrt((double)((const real *)args->body.density)[cell]) : 1;
-  args->stress[cell] = (real)(factor * args->body.modulus * distortion_of(&args->body, i, j, k).size);
+  const real stress = (real)(factor * args->body.modulus * distortion_of(&args->body, i, j, k).size);
+  args->stress[cell] = args->raise && args->stress[cell] > stress ? args->stress[cell] : stress;
 }
 GPUOPT_DEFINE_BOX(von_mises_box, stress_args, von_mises_at)
 
-static void von_mises(gpuopt_queue *queue, const gpuopt_deformation *body, bool relaxed, void *stress) {
-  const stress_args args = {*body, relaxed, (real *)stress};
+static void von_mises(gpuopt_queue *queue, const gpuopt_deformation *body, bool relaxed, bool raise,
+                      void *stress) {
+  const stress_args args = {*body, relaxed, raise, (real *)stress};
   von_mises_box(queue, body->lattice.begin, body->lattice.cell_end, args);
 }
 
@@ -134,7 +136,7 @@ GPUOPT_INLINE void slopes_at(const slopes_args *args, int i, int j, int k) {
     stress = sqrt(density) * args->body.modulus * distortion_of(&args->body, i, j, k).size;
     slope = args->how.slope * term_of(&args->how, stress, 1);
   }
-  args->gradient[cell] = (real)(slope * stress / (2 * density));
+  args->gradient[cell] += (real)(slope * stress / (2 * density));
 }
 GPUOPT_DEFINE_BOX(slopes_box, slopes_args, slopes_at)
 

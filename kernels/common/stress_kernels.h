@@ -29,12 +29,13 @@ typedef struct gpuopt_weight {
 } gpuopt_weight;
 
 typedef struct gpuopt_stress_kernels {
-  /* At cell centres; if `relaxed`, times the root of the density. */
-  void (*von_mises)(gpuopt_queue *queue, const gpuopt_deformation *body, bool relaxed, void *stress);
+  /* At cell centres; if `relaxed`, times the root of the density. With `raise`, a larger value stays. */
+  void (*von_mises)(gpuopt_queue *queue, const gpuopt_deformation *body, bool relaxed, bool raise,
+                    void *stress);
   /* The largest magnitude, which is infinite if there is a NaN. */
   double (*peak)(gpuopt_queue *queue, int64_t count, const void *values);
   double (*sum_terms)(gpuopt_queue *queue, int64_t count, const gpuopt_aggregation *how, const void *stress);
-  /* Turns each relaxed stress into the aggregate's slope by the cell's von Mises stress, and writes its
+  /* Turns each relaxed stress into the aggregate's slope by the cell's von Mises stress, and adds its
    * slope by the density, at a fixed u, to `gradient`. */
   void (*slopes)(gpuopt_queue *queue, const gpuopt_deformation *body, const gpuopt_aggregation *how,
                  void *stress, void *gradient);

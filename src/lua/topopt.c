@@ -230,15 +230,25 @@ static int energy(script_call *call) {
 
 static int displacement(script_call *call) {
   const gpuopt_state *state = handle_inspect(call, &state_type);
+  if (!gpuopt_state_u(state)) call_invalid(call, "the state has several load cases; ask one of state.cases");
   gpuopt_array **u = array_push(call);
   *u = gpuopt_array_retain(gpuopt_state_u(state));
   return 1;
 }
 
-/* A problem has one load case, which is the state itself. */
+/* Without load_cases, the one load case is the state itself. */
 static int cases(script_call *call) {
-  handle_inspect(call, &state_type);
-  lua_createtable(call->L, 1, 0);
+  const gpuopt_state *state = handle_inspect(call, &state_type);
+  lua_newtable(call->L);
+  int count = 0;
+  for (;;) {
+    gpuopt_state **one = handle_push(call, &state_type, handle_grid(call, 1));
+    *one = gpuopt_state_case(state, count);
+    if (!*one) break;
+    lua_rawseti(call->L, -2, ++count);
+  }
+  lua_pop(call->L, 1);
+  if (count > 0) return 1;
   lua_pushvalue(call->L, 1);
   lua_rawseti(call->L, -2, 1);
   return 1;

@@ -88,6 +88,23 @@ static void *read_list(script_call *call, int reference, const char *what, const
   return entries;
 }
 
+typedef struct load_case_options {
+  int loads;
+  double weight;
+} load_case_options;
+
+static void read_load_case(script_call *call, const char *what, const region_setting *setting, void *target) {
+  static const option spec[] = {{OPTION(load_case_options, loads, option_value), .required = true},
+                                {OPTION(load_case_options, weight, option_number)},
+                                {0}};
+  load_case_options given = {.weight = 1};
+  gpuopt_load_case *load_case = target;
+  options_read(call, -1, what, spec, &given);
+  load_case->weight = given.weight;
+  load_case->loads = read_list(call, given.loads, call_format(call, "%s.loads", what), setting, read_load,
+                               sizeof(gpuopt_load), &load_case->load_count);
+}
+
 typedef struct material_options {
   double E, nu;
 } material_options;
@@ -98,6 +115,7 @@ typedef struct problem_options {
   material_options material;
   double xmin, penalty;
   vector gravity;
+  int load_cases;
   int supports, loads, passive;
   compile_mode compile;
 } problem_options;
@@ -124,7 +142,7 @@ static const option problem_spec[] = {
     {OPTION_UNSUPPORTED("convection")},
     {OPTION(problem_options, gravity, option_vector)},
     {OPTION_UNSUPPORTED("domain")},
-    {OPTION_UNSUPPORTED("load_cases")},
+    {OPTION(problem_options, load_cases, option_value)},
     {0}};
 
 int topopt_new_problem(script_call *call) {
@@ -149,6 +167,10 @@ int topopt_new_problem(script_call *call) {
       read_list(call, given.loads, "loads", &setting, read_load, sizeof(gpuopt_load), &options.load_count);
   options.passive = read_list(call, given.passive, "passive", &setting, read_passive, sizeof(gpuopt_passive),
                               &options.passive_count);
+  options.load_cases = read_list(call, given.load_cases, "load_cases", &setting, read_load_case,
+                                 sizeof(gpuopt_load_case), &options.load_case_count);
+  if (given.load_cases && options.load_case_count == 0)
+    call_invalid(call, "load_cases is empty; give one or more");
 
   gpuopt_problem **problem = handle_push(call, &problem_type, grid);
   callback_check(call, CALL_RETRYING(call, gpuopt_problem_new(grid, &options, problem)));

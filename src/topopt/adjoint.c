@@ -28,8 +28,12 @@ double gpuopt_state_imbalance(const gpuopt_state *state, const void *adjoint, vo
 gpuopt_status gpuopt_state_reserve(gpuopt_state *state, gpuopt_adjoint kind) {
   if ((unsigned)kind >= GPUOPT_ADJOINT_KINDS)
     return gpuopt_fail(state->object.ctx, GPUOPT_INVALID, "state: %d is no kind of adjoint", (int)kind);
-  gpuopt_array **adjoint = &state->other_adjoints[kind];
-  return *adjoint ? GPUOPT_OK : gpuopt_stencil_new_field(state->stencil, adjoint);
+  gpuopt_status status = GPUOPT_OK;
+  for (int i = 0; i < gpuopt_state_solutions(state) && !status; i++) {
+    gpuopt_array **adjoint = &gpuopt_state_solution(state, i)->other_adjoints[kind];
+    if (!*adjoint) status = gpuopt_stencil_new_field(state->stencil, adjoint);
+  }
+  return status;
 }
 
 static gpuopt_status add_imbalance(const gpuopt_state *state, double factor, const void *adjoint,
@@ -71,7 +75,9 @@ gpuopt_status gpuopt_state_gradient(gpuopt_state *state, const gpuopt_array *by_
   const gpuopt_problem *problem = state->problem;
   const gpuopt_space *space = &problem->unknowns;
   gpuopt_array *input = NULL;
-  gpuopt_status status = gpuopt_state_check(state, name, gradient);
+  gpuopt_status status = gpuopt_state_check_single(state, name);
+  state = gpuopt_state_solution(state, 0);
+  if (!status) status = gpuopt_state_check(state, name, gradient);
   if (!status) status = gpuopt_array_conform(by_u, state->u, "state:gradient: dJdu", &input);
   if (status) return status;
   void *force = gpuopt_vector_borrow(space);

@@ -4,6 +4,7 @@
 #include "io/checkpoint.h"
 #include "solver/multigrid.h"
 #include "topopt/forces.h"
+#include "topopt/load_cases.h"
 
 #include <math.h>
 #include <stdio.h>
@@ -36,13 +37,15 @@ static gpuopt_status check_options(gpuopt_context *ctx, const gpuopt_problem_opt
   return GPUOPT_OK;
 }
 
-/* A state holds u, perhaps an adjoint, the density and the moduli, beside its multigrid. Under gravity a
- * solve also has a field of forces. */
+/* A state holds u and perhaps an adjoint for each load case, the density and the moduli, beside its
+ * multigrid. Under gravity a solve also has a field of forces. */
 gpuopt_status gpuopt_problem_check_memory(const gpuopt_problem *problem, const char *operation) {
   const gpuopt_geometry geometry = gpuopt_geometry_of_grid(problem->grid);
   const gpuopt_lattice whole = gpuopt_lattice_whole(geometry.dimension, geometry.cells);
   const double share = (double)problem->unknowns.count / (double)whole.unknown_count;
-  const int vectors = 1 + gpuopt_problem_needs_adjoint(problem) + problem->heavy;
+  int64_t vectors = 1 + gpuopt_problem_needs_adjoint(problem) + problem->heavy;
+  for (int i = 1; i < problem->case_count; i++)
+    vectors += 1 + (problem->cases[i].problem && gpuopt_problem_needs_adjoint(problem->cases[i].problem));
   const double values =
       (double)(vectors * problem->unknowns.count + 2 * problem->cells.count) +
       gpuopt_multigrid_values(&geometry, problem->grid->device, problem->grid->comm->ranks, share);
@@ -58,6 +61,7 @@ static void destroy(void *object) {
   gpuopt_local_runs_free(&problem->supports.local);
   gpuopt_local_runs_free(&problem->loads);
   gpuopt_local_runs_free(&problem->passive);
+  gpuopt_load_cases_free(problem);
   gpuopt_grid_release(problem->grid);
 }
 
@@ -86,7 +90,9 @@ gpuopt_status gpuopt_problem_new(gpuopt_grid *grid, const gpuopt_problem_options
                                  gpuopt_problem **problem) {
   gpuopt_problem *made = gpuopt_object_new(grid->object.ctx, sizeof *made, destroy);
   gpuopt_status status = gpuopt_comm_agree(grid->comm, made ? describe(made, grid, options) : GPUOPT_MEMORY);
-  if (!status) status = gpuopt_problem_resolve(made, options);
+  if (!status)
+    status = options->load_case_count > 0 ? gpuopt_load_cases_resolve(made, options)
+                                          : gpuopt_problem_resolve(made, options);
   if (status) gpuopt_object_release(made);
   *problem = status ? NULL : made;
   return status;
@@ -115,10 +121,12 @@ gpuopt_setting gpuopt_problem_setting(const gpuopt_problem *problem, int index) 
   };
   const size_t count = sizeof settings / sizeof *settings;
   if ((size_t)index < count) return settings[index];
-  /* Listed only where there is any, so that checkpoints without this setting resume. */
-  return (size_t)index == count && problem->heavy
-             ? gpuopt_setting_of_numbers("gravity", grid->dimension, problem->gravity)
-             : (gpuopt_setting){0};
+  /* These are listed only where they are used, so that checkpoints without them resume. */
+  if (problem->heavy && (size_t)index == count)
+    return gpuopt_setting_of_numbers("gravity", grid->dimension, problem->gravity);
+  if (problem->case_count > 0 && (size_t)index == count + problem->heavy)
+    return gpuopt_setting_of_digest("load_cases", gpuopt_load_cases_digest(problem));
+  return (gpuopt_setting){0};
 }
 
 gpuopt_status gpuopt_problem_set_passive(gpuopt_problem *problem, gpuopt_array *field, const double *value) {
@@ -209,6 +217,11 @@ static gpuopt_status free_rhs(gpuopt_problem *problem, const gpuopt_stencil *ste
 gpuopt_status gpuopt_problem_rhs(gpuopt_problem *problem, const gpuopt_array *density, gpuopt_array **rhs) {
   gpuopt_stencil *stencil = NULL;
   gpuopt_array *made = NULL;
+  *rhs = NULL;
+  if (problem->case_count > 1)
+    return gpuopt_fail(problem->object.ctx, GPUOPT_INVALID,
+                       "problem:rhs: the problem has %d load cases; pose one with the loads of a single case",
+                       problem->case_count);
   void *physical = problem->heavy ? gpuopt_vector_borrow(&problem->cells) : NULL;
   gpuopt_status status =
       gpuopt_comm_agree(problem->grid->comm, physical || !problem->heavy ? GPUOPT_OK : GPUOPT_MEMORY);

@@ -13,6 +13,8 @@ struct gpuopt_problem {
   gpuopt_space cells, unknowns;
   gpuopt_material material;
   double youngs_modulus, poisson_ratio, xmin, penalty, gravity[3];
+  int case_count; /* 0 unless the options list load cases */
+  struct gpuopt_posed_case *cases;
   gpuopt_supports supports;
   gpuopt_local_runs loads, passive;
   gpuopt_digest supports_digest, loads_digest, passive_digest; /* of all ranks' runs */

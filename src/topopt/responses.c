@@ -1,13 +1,24 @@
 /* A solution's compliance, energy and reactions. */
+#include "common/stress_kernels.h"
 #include "core/memory.h"
 #include "topopt/forces.h"
+#include "topopt/load_cases.h"
 #include "topopt/state.h"
+
+static double weight_of(const gpuopt_state *state, int index) {
+  return state->case_count > 0 ? state->problem->cases[index].weight : 1;
+}
 
 /* With the adjoint a (K a = f, and 0 at the supports), the compliance is f.u + a.(f - K u). The second term
  * is 0 at the exact u, and makes the error of an inexact one second order. */
-static gpuopt_status compliance(gpuopt_state *state, const void *adjoint, double *value, void *gradient) {
+static gpuopt_status compliance(gpuopt_state *state, double *value, void *gradient) {
   const gpuopt_problem *problem = state->problem;
   const gpuopt_space *cells = &problem->cells;
+  void *adjoint = state->adjoint ? state->adjoint->data : NULL;
+  const gpuopt_status status =
+      adjoint ? gpuopt_state_solve_adjoint(state, "state:compliance", NULL, adjoint) : GPUOPT_OK;
+  if (status) return status;
+  if (!problem->prescribed) adjoint = state->u->data;
   *value = adjoint ? gpuopt_state_imbalance(state, adjoint, gradient) : 0;
   if (gradient && !adjoint) gpuopt_vector_zero(cells, gradient);
   *value += gpuopt_problem_work(problem, state->density->data, state->u->data, gradient);
@@ -15,20 +26,41 @@ static gpuopt_status compliance(gpuopt_state *state, const void *adjoint, double
   return gpuopt_comm_combine(cells->comm, cells->device, value, 1, 0);
 }
 
+static gpuopt_status weighted_compliance(gpuopt_state *state, double *value, void *gradient) {
+  const gpuopt_space *cells = &state->problem->cells;
+  void *part = gradient ? gpuopt_vector_borrow(cells) : NULL;
+  gpuopt_status status = gpuopt_comm_agree(cells->comm, part || !gradient ? GPUOPT_OK : GPUOPT_MEMORY);
+  *value = 0;
+  for (int i = 0; i < state->case_count && !status; i++) {
+    double own = 0;
+    status = compliance(state->cases[i], &own, part);
+    *value += weight_of(state, i) * own;
+    if (!status && gradient)
+      cells->kernels->stress->scale(cells->device->queue, cells->count, weight_of(state, i), part, i > 0,
+                                    gradient);
+  }
+  gpuopt_vector_free(cells, part);
+  double peak;
+  return status || !gradient ? status
+                             : gpuopt_finite_peak(cells, gradient, "state:compliance", "the gradient", &peak);
+}
+
 gpuopt_status gpuopt_state_compliance(gpuopt_state *state, double *value, gpuopt_array *gradient) {
-  void *adjoint = state->adjoint ? state->adjoint->data : NULL;
-  gpuopt_status status = gpuopt_state_check(state, "state:compliance", gradient);
-  if (!status && adjoint) status = gpuopt_state_solve_adjoint(state, "state:compliance", NULL, adjoint);
+  const gpuopt_status status = gpuopt_state_check(state, "state:compliance", gradient);
   if (status) return status;
-  return compliance(state, state->problem->prescribed ? adjoint : state->u->data, value,
-                    gradient ? gradient->data : NULL);
+  return (state->case_count > 0 ? weighted_compliance : compliance)(state, value,
+                                                                    gradient ? gradient->data : NULL);
 }
 
 gpuopt_status gpuopt_state_energy(gpuopt_state *state, double *value) {
   const gpuopt_grid *grid = state->problem->grid;
   const gpuopt_status status = gpuopt_state_check(state, "state:energy", NULL);
   if (status) return status;
-  *value = gpuopt_voxels_energy(&state->stencil->voxels, state->u->data, state->u->data, NULL);
+  *value = 0;
+  for (int i = 0; i < gpuopt_state_solutions(state); i++) {
+    const void *u = gpuopt_state_solution(state, i)->u->data;
+    *value += weight_of(state, i) * gpuopt_voxels_energy(&state->stencil->voxels, u, u, NULL);
+  }
   return gpuopt_comm_combine(grid->comm, grid->device, value, 1, 0);
 }
 
@@ -49,7 +81,9 @@ gpuopt_status gpuopt_state_reactions(gpuopt_state *state, gpuopt_array **reactio
   const gpuopt_space *space = &state->problem->unknowns;
   gpuopt_array *made = NULL;
   *reactions = NULL;
-  gpuopt_status status = gpuopt_state_check(state, "state:reactions", NULL);
+  gpuopt_status status = gpuopt_state_check_single(state, "state:reactions");
+  state = gpuopt_state_solution(state, 0);
+  if (!status) status = gpuopt_state_check(state, "state:reactions", NULL);
   if (!status) status = gpuopt_stencil_new_field(state->stencil, &made);
   if (status) return status;
   void *force = gpuopt_vector_borrow(space);

@@ -1,7 +1,9 @@
 /* Solving a problem. */
 #include "topopt/state.h"
 
+#include "core/memory.h"
 #include "topopt/forces.h"
+#include "topopt/load_cases.h"
 
 #include <math.h>
 #include <stdio.h>
@@ -10,6 +12,8 @@ static const gpuopt_solve_info unsolved = {.residual = INFINITY, .reason = "it h
 
 static void destroy(void *object) {
   gpuopt_state *state = object;
+  for (int i = 0; i < state->case_count; i++) gpuopt_state_release(state->cases[i]);
+  gpuopt_host_free(state->object.ctx, (void *)state->cases);
   gpuopt_array_release(state->density);
   gpuopt_array_release(state->adjoint);
   for (int kind = 0; kind < GPUOPT_ADJOINT_KINDS; kind++) gpuopt_array_release(state->other_adjoints[kind]);
@@ -19,21 +23,54 @@ static void destroy(void *object) {
   gpuopt_problem_release(state->problem);
 }
 
-gpuopt_status gpuopt_state_new(gpuopt_problem *problem, gpuopt_state **state) {
+static gpuopt_state *new_unsolved(gpuopt_problem *problem) {
   gpuopt_state *made = gpuopt_object_new(problem->object.ctx, sizeof *made, destroy);
   if (made) {
     made->problem = gpuopt_object_retain(problem);
     made->info = unsolved;
   }
+  return made;
+}
+
+static gpuopt_status add_solution(gpuopt_state *state, const char *prefix) {
+  static const char *const names[GPUOPT_STATE_FIELDS] = {"u", "adjoint", "stress_adjoint",
+                                                         "gradient_adjoint"};
+  for (int i = 0; i < GPUOPT_STATE_FIELDS; i++)
+    (void)snprintf(state->part_names[i], sizeof state->part_names[i], "%s%s", prefix, names[i]);
+  const gpuopt_status status = gpuopt_stencil_new_field(state->stencil, &state->u);
+  if (status || !gpuopt_problem_needs_adjoint(state->problem)) return status;
+  return gpuopt_stencil_new_field(state->stencil, &state->adjoint);
+}
+
+static gpuopt_status add_cases(gpuopt_state *state) {
+  const gpuopt_problem *problem = state->problem;
+  state->cases = (gpuopt_state **)gpuopt_host_allocate(state->object.ctx, (size_t)problem->case_count,
+                                                       sizeof *state->cases);
+  gpuopt_status status = gpuopt_comm_agree(problem->grid->comm, state->cases ? GPUOPT_OK : GPUOPT_MEMORY);
+  for (int i = 0; i < problem->case_count && !status && state->cases; i++) {
+    gpuopt_state *one = state->cases[state->case_count++] = new_unsolved(problem->cases[i].problem);
+    status = gpuopt_comm_agree(problem->grid->comm, one ? GPUOPT_OK : GPUOPT_MEMORY);
+    if (status || !one) break;
+    one->is_case = true;
+    one->stencil = gpuopt_object_retain(state->stencil);
+    one->multigrid = gpuopt_object_retain(state->multigrid);
+    one->density = gpuopt_array_retain(state->density);
+    char prefix[20];
+    (void)snprintf(prefix, sizeof prefix, "case_%d/", i + 1);
+    status = add_solution(one, prefix);
+  }
+  return status;
+}
+
+gpuopt_status gpuopt_state_new(gpuopt_problem *problem, gpuopt_state **state) {
+  gpuopt_state *made = new_unsolved(problem);
   gpuopt_status status = gpuopt_comm_agree(
       problem->grid->comm, made ? gpuopt_problem_check_memory(problem, "problem:solve") : GPUOPT_MEMORY);
   if (!status)
     status = gpuopt_stencil_new(problem->grid, problem->material, &problem->supports, &made->stencil);
-  if (!status) status = gpuopt_stencil_new_field(made->stencil, &made->u);
-  if (!status && gpuopt_problem_needs_adjoint(problem))
-    status = gpuopt_stencil_new_field(made->stencil, &made->adjoint);
   if (!status) status = gpuopt_field_new(problem->grid, GPUOPT_CELLS, 1, &made->density);
   if (!status) status = gpuopt_multigrid_build(made->stencil, -1, &made->multigrid);
+  if (!status) status = problem->case_count > 0 ? add_cases(made) : add_solution(made, "");
   if (status) gpuopt_object_release(made);
   *state = status ? NULL : made;
   return status;
@@ -82,8 +119,29 @@ gpuopt_status gpuopt_state_solve_adjoint(gpuopt_state *state, const char *name, 
                      info.reason);
 }
 
+/* The iterations of load cases add up, and the worst of them tells how the solve ended. */
+static gpuopt_status solve_all(gpuopt_state *state) {
+  gpuopt_solve_info all = {.converged = true};
+  for (int i = 0; i < gpuopt_state_solutions(state); i++) {
+    gpuopt_state *one = gpuopt_state_solution(state, i);
+    one->options = state->options;
+    const gpuopt_status status =
+        solve_loads(one, "problem:solve", one->problem->prescribed, one->u->data, &one->info);
+    if (status) return status;
+    all.iterations += one->info.iterations;
+    if (!isnan(all.residual) && !(one->info.residual <= all.residual)) all.residual = one->info.residual;
+    if (all.converged) all.reason = one->info.reason;
+    all.converged &= one->info.converged;
+  }
+  state->info = all;
+  return GPUOPT_OK;
+}
+
 gpuopt_status gpuopt_problem_solve(gpuopt_problem *problem, const gpuopt_array *density,
                                    const gpuopt_solve_options *options, gpuopt_state *state) {
+  if (state->is_case)
+    return gpuopt_fail(problem->object.ctx, GPUOPT_INVALID,
+                       "problem:solve: the state is that of one load case; give the state of them all");
   if (state->problem != problem)
     return gpuopt_fail(problem->object.ctx, GPUOPT_INVALID,
                        "problem:solve: the state belongs to another problem");
@@ -95,29 +153,41 @@ gpuopt_status gpuopt_problem_solve(gpuopt_problem *problem, const gpuopt_array *
                                          state->stencil);
   if (status) return status;
   state->info = unsolved;
+  for (int i = 0; i < state->case_count; i++) state->cases[i]->info = unsolved;
   state->options = chosen;
   status = gpuopt_multigrid_update(state->multigrid);
-  return status ? status
-                : solve_loads(state, "problem:solve", problem->prescribed, state->u->data, &state->info);
+  return status ? status : solve_all(state);
 }
 
 gpuopt_solve_info gpuopt_state_info(const gpuopt_state *state) { return state->info; }
 
-gpuopt_array *gpuopt_state_u(const gpuopt_state *state) { return state->u; }
+gpuopt_state *gpuopt_state_case(const gpuopt_state *state, int index) {
+  return index >= 0 && index < state->case_count ? gpuopt_object_retain(state->cases[index]) : NULL;
+}
+
+gpuopt_array *gpuopt_state_u(const gpuopt_state *state) {
+  return state->case_count > 1 ? NULL : gpuopt_state_solution(state, 0)->u;
+}
 
 gpuopt_array *gpuopt_state_density(const gpuopt_state *state) { return state->density; }
 
 gpuopt_checkpoint_part gpuopt_state_part(const gpuopt_state *state, int index) {
-  const gpuopt_checkpoint_part parts[] = {
-      {"density", state->density},
-      {"u", state->u},
-      {"adjoint", state->adjoint},
-      {"stress_adjoint", state->other_adjoints[GPUOPT_ADJOINT_STRESS]},
-      {"gradient_adjoint", state->other_adjoints[GPUOPT_ADJOINT_GRADIENT]}};
-  int present = 0;
-  for (size_t i = 0; i < sizeof parts / sizeof *parts; i++)
-    if (parts[i].array && present++ == index) return parts[i];
+  if (index == 0) return (gpuopt_checkpoint_part){"density", state->density};
+  for (int i = 0, present = 1; i < gpuopt_state_solutions(state); i++) {
+    const gpuopt_state *one = gpuopt_state_solution(state, i);
+    gpuopt_array *const fields[GPUOPT_STATE_FIELDS] = {one->u, one->adjoint,
+                                                       one->other_adjoints[GPUOPT_ADJOINT_STRESS],
+                                                       one->other_adjoints[GPUOPT_ADJOINT_GRADIENT]};
+    for (int f = 0; f < GPUOPT_STATE_FIELDS; f++)
+      if (fields[f] && present++ == index) return (gpuopt_checkpoint_part){one->part_names[f], fields[f]};
+  }
   return (gpuopt_checkpoint_part){0};
+}
+
+gpuopt_status gpuopt_state_check_single(const gpuopt_state *state, const char *name) {
+  if (state->case_count <= 1) return GPUOPT_OK;
+  return gpuopt_fail(state->object.ctx, GPUOPT_INVALID,
+                     "%s: the state has %d load cases; ask one of state.cases", name, state->case_count);
 }
 
 gpuopt_status gpuopt_state_check(const gpuopt_state *state, const char *name, const gpuopt_array *out) {

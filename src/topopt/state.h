@@ -5,8 +5,10 @@
 #include "solver/multigrid.h"
 #include "topopt/problem.h"
 
-enum { GPUOPT_ADJOINT_KINDS = GPUOPT_ADJOINT_GRADIENT + 1 };
+enum { GPUOPT_ADJOINT_KINDS = GPUOPT_ADJOINT_GRADIENT + 1, GPUOPT_STATE_FIELDS = 2 + GPUOPT_ADJOINT_KINDS };
 
+/* A state of load cases has no u or adjoints of its own. It shares its stencil, multigrid and density with a
+ * state for each case. */
 struct gpuopt_state {
   gpuopt_object object;
   gpuopt_problem *problem;
@@ -18,7 +20,23 @@ struct gpuopt_state {
   gpuopt_array *other_adjoints[GPUOPT_ADJOINT_KINDS]; /* NULL until first needed */
   gpuopt_solve_options options;
   gpuopt_solve_info info;
+  int case_count;
+  gpuopt_state **cases;
+  bool is_case;
+  char part_names[GPUOPT_STATE_FIELDS][40]; /* of u and the adjoints */
 };
+
+/* The states that hold the solutions: those of the load cases, or else the state itself. */
+static inline int gpuopt_state_solutions(const gpuopt_state *state) {
+  return state->case_count > 0 ? state->case_count : 1;
+}
+
+static inline gpuopt_state *gpuopt_state_solution(const gpuopt_state *state, int index) {
+  return state->case_count > 0 ? state->cases[index] : (gpuopt_state *)state;
+}
+
+/* Refuses a state of several load cases. Does not communicate. */
+gpuopt_status gpuopt_state_check_single(const gpuopt_state *state, const char *name);
 
 /* What a response starts with. Refuses a state that has not converged, and an `out` (which may be NULL) that
  * is no cell field to write to. Does not communicate. */

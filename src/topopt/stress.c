@@ -19,10 +19,14 @@ static gpuopt_deformation deformation_of(const gpuopt_state *state) {
 static gpuopt_status von_mises(const gpuopt_state *state, const char *name, bool relaxed, void *stress,
                                double *peak) {
   const gpuopt_space *cells = &state->problem->cells;
-  const gpuopt_deformation body = deformation_of(state);
-  gpuopt_vector_exchange(&state->problem->unknowns, body.u);
-  cells->kernels->stress->von_mises(cells->device->queue, &body, relaxed, stress);
-  return gpuopt_finite_peak(cells, stress, name, "the stress", peak);
+  gpuopt_status status = GPUOPT_OK;
+  for (int i = 0; i < gpuopt_state_solutions(state) && !status; i++) {
+    const gpuopt_deformation body = deformation_of(gpuopt_state_solution(state, i));
+    gpuopt_vector_exchange(&state->problem->unknowns, body.u);
+    cells->kernels->stress->von_mises(cells->device->queue, &body, relaxed, i > 0, stress);
+    status = gpuopt_finite_peak(cells, stress, name, "the stress", peak);
+  }
+  return status;
 }
 
 gpuopt_status gpuopt_state_von_mises(gpuopt_state *state, bool relaxed, gpuopt_array *stress) {
@@ -40,48 +44,60 @@ static gpuopt_status check_aggregate(gpuopt_context *ctx, gpuopt_aggregate aggre
                      ks ? "k" : "p", sharpness, ks ? "positive" : "1 or more");
 }
 
-/* Leaves the relaxed stresses in `stress`, and completes `how`. */
+/* Sets the slope in `how`, and gives the aggregate, of all load cases. */
 static gpuopt_status aggregate_stress(const gpuopt_state *state, gpuopt_aggregation *how, void *stress,
                                       double *value) {
   const gpuopt_space *cells = &state->problem->cells;
+  const int count = gpuopt_state_solutions(state);
+  double sum = 0, own_peak;
   gpuopt_status status = von_mises(state, stress_name, true, stress, &how->peak);
+  for (int i = 0; i < count && !status; i++) {
+    if (count > 1) status = von_mises(state->cases[i], stress_name, true, stress, &own_peak);
+    sum += cells->kernels->stress->sum_terms(cells->device->queue, cells->count, how, stress);
+  }
+  if (!status) status = gpuopt_comm_combine(cells->comm, cells->device, &sum, 1, 0);
   if (status) return status;
-  double sum = cells->kernels->stress->sum_terms(cells->device->queue, cells->count, how, stress);
-  status = gpuopt_comm_combine(cells->comm, cells->device, &sum, 1, 0);
   const double root = how->exponential ? 1 : pow(sum, 1 / how->sharpness);
   *value = how->exponential ? how->peak + log(sum) / how->sharpness : how->peak * root;
   how->slope = root / sum;
-  if (status || isfinite(*value)) return status;
+  if (isfinite(*value)) return GPUOPT_OK;
   return gpuopt_fail(state->object.ctx, GPUOPT_NUMERICAL, "%s: the aggregate overflows; raise %s",
                      stress_name, how->exponential ? "k" : "p");
 }
 
-/* Writes the derivatives by u (over twice the shear modulus) and by the density. Spoils `stress`. */
-static void differentiate(const gpuopt_state *state, const gpuopt_aggregation *how, void *stress, void *force,
-                          void *gradient) {
-  const gpuopt_space *cells = &state->problem->cells;
+/* Adds one solution's part of the aggregate's gradient. */
+static gpuopt_status add_gradient(gpuopt_state *state, const gpuopt_aggregation *how, void *stress,
+                                  void *gradient) {
+  const gpuopt_space *cells = &state->problem->cells, *unknowns = &state->problem->unknowns;
   const gpuopt_deformation body = deformation_of(state);
-  cells->kernels->stress->slopes(cells->device->queue, &body, how, stress, gradient);
-  gpuopt_vector_exchange(cells, stress);
-  cells->kernels->stress->gather(cells->device->queue, &body, stress, force);
+  void *force = gpuopt_vector_borrow(unknowns);
+  double peak;
+  gpuopt_status status = gpuopt_comm_agree(cells->comm, force ? GPUOPT_OK : GPUOPT_MEMORY);
+  if (!status) status = von_mises(state, stress_name, true, stress, &peak);
+  if (!status) {
+    cells->kernels->stress->slopes(cells->device->queue, &body, how, stress, gradient);
+    gpuopt_vector_exchange(cells, stress);
+    cells->kernels->stress->gather(cells->device->queue, &body, stress, force);
+    status =
+        gpuopt_state_add_through_u(state, stress_name, GPUOPT_ADJOINT_STRESS, body.modulus, force, gradient);
+  }
+  gpuopt_vector_free(unknowns, force);
+  return status;
 }
 
 gpuopt_status gpuopt_state_stress(gpuopt_state *state, gpuopt_aggregate aggregate, double sharpness,
                                   double *value, gpuopt_array *gradient) {
-  const gpuopt_problem *problem = state->problem;
+  const gpuopt_space *cells = &state->problem->cells;
   gpuopt_status status = check_aggregate(state->object.ctx, aggregate, sharpness);
   if (!status) status = gpuopt_state_check(state, stress_name, gradient);
   if (status) return status;
   gpuopt_aggregation how = {.exponential = aggregate == GPUOPT_AGGREGATE_KS, .sharpness = sharpness};
-  void *force = gradient ? gpuopt_vector_borrow(&problem->unknowns) : NULL;
-  void *stress = gpuopt_vector_borrow(&problem->cells);
-  status = gpuopt_comm_agree(problem->grid->comm, stress && (force || !gradient) ? GPUOPT_OK : GPUOPT_MEMORY);
+  void *stress = gpuopt_vector_borrow(cells);
+  status = gpuopt_comm_agree(cells->comm, stress ? GPUOPT_OK : GPUOPT_MEMORY);
   if (!status) status = aggregate_stress(state, &how, stress, value);
-  if (!status && gradient) differentiate(state, &how, stress, force, gradient->data);
-  gpuopt_vector_free(&problem->cells, stress);
-  if (!status && gradient)
-    status = gpuopt_state_add_through_u(state, stress_name, GPUOPT_ADJOINT_STRESS, 2 * problem->material.mu,
-                                        force, gradient->data);
-  gpuopt_vector_free(&problem->unknowns, force);
+  if (!status && gradient) gpuopt_vector_zero(cells, gradient->data);
+  for (int i = 0; gradient && i < gpuopt_state_solutions(state) && !status; i++)
+    status = add_gradient(gpuopt_state_solution(state, i), &how, stress, gradient->data);
+  gpuopt_vector_free(cells, stress);
   return status;
 }

@@ -104,7 +104,7 @@ t.case("a mistake in a list names its entry", function()
 end)
 
 t.case("what this version lacks is refused, not ignored", function()
-  for _, key in ipairs {"source", "convection", "domain", "load_cases"} do
+  for _, key in ipairs {"source", "convection", "domain"} do
     t.fails("unsupported", key, bar, {[key] = {}})
   end
   t.fails("unsupported", "heat", bar, {physics = "heat", material = {conductivity = 1}})

@@ -1,4 +1,4 @@
--- Stress, self-weight, reactions and adjoint gradients, against closed forms and finite differences.
+-- Stress, self-weight, load cases, reactions and adjoint gradients, against closed forms and finite differences.
 local gpuopt, t = require "gpuopt", require "harness"
 
 local SOLVE = {tolerance = 1e-12}
@@ -71,11 +71,15 @@ local function check_gradients(grid, changes)
   local above, below = problem:solve(rho + STEP * direction, SOLVE), problem:solve(rho - STEP * direction, SOLVE)
   local k = 5 / state:von_mises {relaxed = true}:max()
   local free = problem:set_passive(grid:field(1), 0)
+  local function square(at, gradient)
+    local last = at.cases[#at.cases]
+    return last.u:dot(last.u), gradient and last:gradient(2 * last.u)
+  end
   for _, response in ipairs {
     {"compliance", function(at, gradient) return at:compliance {gradient = gradient} end},
     {"pnorm", function(at, gradient) return at:stress {p = 6, gradient = gradient} end},
     {"ks", function(at, gradient) return at:stress {aggregate = "ks", k = k, gradient = gradient} end},
-    {"u.u", function(at, gradient) return at.u:dot(at.u), gradient and at:gradient(2 * at.u) end},
+    {"u.u", square},
   } do
     local name, of = table.unpack(response)
     local _, gradient = of(state, true)
@@ -83,6 +87,7 @@ local function check_gradients(grid, changes)
     t.near(gradient:dot(direction), slope, 1e-6 * math.abs(slope), name)
     t.equal(gradient * free, gradient, name .. " in passive cells")
   end
+  if changes.load_cases then return end
   local K = problem:operator(rho)
   local u = gpuopt.cg(K, problem:rhs(rho), {preconditioner = gpuopt.multigrid(K), tolerance = 1e-12})
   t.near(u, state.u, 1e-9 * largest(u), "the solve in parts")
@@ -97,8 +102,55 @@ for _, grid in ipairs {flat, deep} do
     check_gradients(grid, {passive = PASSIVE, supports = PULLED})
     check_gradients(grid, {passive = PASSIVE, gravity = gravity, penalty = 2.5})
     check_gradients(grid, {passive = PASSIVE, gravity = gravity, supports = PULLED, loads = {}})
+    check_gradients(grid, {passive = PASSIVE, gravity = gravity, supports = PULLED, loads = {}, load_cases = {
+      {loads = {}, weight = 0.5}, {loads = {{where = {x = 3}, force = on_axes(grid, {0, -1, 1})}}, weight = 2},
+    }})
   end)
 end
+
+local DOWN, ALONG = {{where = {x = 3}, force = {0, -1}}}, {{where = {y = 1.6}, force = {4, 0}}}
+local function two_cases(weight)
+  return beam(flat, {loads = {}, load_cases = {{loads = DOWN}, {loads = ALONG, weight = weight}}})
+end
+
+t.case("load cases are separate problems, joined", function()
+  local rho, before = uneven(flat), t.live_bytes()
+  do
+    local problem = two_cases(3)
+    local both = problem:solve(rho)
+    local down, along = beam(flat, {loads = DOWN}):solve(rho), beam(flat, {loads = ALONG}):solve(rho)
+    local first, second = table.unpack(both.cases)
+    t.equal({#both.cases, first.u, second.u, second:reactions()}, {2, down.u, along.u, along:reactions()})
+    t.equal({both.converged, both.iterations}, {true, down.iterations + along.iterations})
+    t.near(both:compliance(), down:compliance() + 3 * along:compliance(), 1e-9)
+    t.near(both:energy(), down:energy() + 3 * along:energy(), 1e-9)
+    t.near(both:stress {p = 3}, (down:stress {p = 3} ^ 3 + along:stress {p = 3} ^ 3) ^ (1 / 3), 1e-9)
+    local one, other, envelope = down:von_mises(), along:von_mises(), both:von_mises()
+    for i = 1, 24 do t.equal(envelope:get(i), math.max(one:get(i), other:get(i))) end
+    t.equal(beam(flat, {loads = {}, load_cases = {{loads = DOWN}}}):solve(rho).u, down.u)
+
+    t.fails("invalid", "state.cases", function() return both.u end)
+    t.fails("invalid", "state.cases", both.reactions, both)
+    t.fails("invalid", "state.cases", both.gradient, both, down.u)
+    t.fails("invalid", "2 load cases", problem.rhs, problem, rho)
+    t.fails("invalid", "one load case", problem.solve, problem, rho, {state = first})
+    both:free()
+    problem:free()
+    t.near({second:stress()}, {along:stress()}, 1e-6)
+  end
+  t.equal(t.live_bytes(), before)
+end)
+
+t.case("a run with load cases resumes bit for bit", function()
+  local function run(weight, iterations, resume)
+    return gpuopt.topopt.minimize {problem = two_cases(weight), volume_fraction = 0.5,
+      max_iterations = iterations, checkpoint = {path = "cases.h5", resume = resume}}.density
+  end
+  local unbroken = run(2, 3, false)
+  run(2, 1, false)
+  t.fails("invalid", "load_cases changed", run, 3, 3, true)
+  t.equal(run(2, 3, true), unbroken)
+end)
 
 t.case("supports with values move a part that weighs nothing", function()
   local rho = flat:field(0)
@@ -125,7 +177,7 @@ t.case("f32 agrees with f64 where powers of the stress overflow it", function()
     }):solve(uneven(grid), {tolerance = 1e-6})
     local pnorm, by_pnorm = state:stress {p = 40}
     local ks, by_ks = state:stress {aggregate = "ks", k = 1e-7}
-    return {pnorm / 1e10, ks / 1e10, (by_pnorm / 1e11):totable(), (by_ks / 1e11):totable(),
+    return {pnorm / 1e10, ks / 1e10, (by_pnorm / 1e10):totable(), (by_ks / 1e10):totable(),
       (state:gradient(1e-20 * state.u) * 1e33):totable()}
   end
   t.near(respond "f32", respond "f64", 1e-3)
@@ -180,6 +232,11 @@ t.case("mistakes are refused by name", function()
   t.fails("invalid", "gravity has 3 entries", beam, flat, {gravity = {0, 0, -1}})
   t.fails("invalid", "gravity", beam, flat, {gravity = {0, math.huge}})
   t.fails("invalid", "gravity lays .* f32", beam, gpuopt.grid {cells = {3, 3}}, {gravity = {0, 1e-40}})
+  t.fails("invalid", "load_cases%[2%].weight is 0", two_cases, 0)
+  t.fails("invalid", "both loads and load_cases", beam, flat, {load_cases = {{loads = DOWN}}})
+  t.fails("invalid", "load_cases is empty", beam, flat, {load_cases = {}})
+  t.fails("invalid", "no load.*load_cases%[2%]", beam, flat,
+    {loads = {}, load_cases = {{loads = DOWN}, {loads = {}}}})
   t.fails("invalid", "no load", beam, flat, {loads = {}, gravity = {0, 0}})
   t.fails("invalid", "only on fixed nodes", beam, flat,
     {loads = {}, gravity = {0, -1}, supports = {{where = {x = 0}}, {where = {}, dofs = "y"}}})

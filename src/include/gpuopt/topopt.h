@@ -17,6 +17,12 @@ typedef struct gpuopt_load {
   double force[3];     /* a total: spread with trapezoid weights over a box, equally over other regions */
 } gpuopt_load;
 
+typedef struct gpuopt_load_case {
+  int load_count;
+  const gpuopt_load *loads;
+  double weight; /* positive: its factor in the compliance and the energy */
+} gpuopt_load_case;
+
 typedef struct gpuopt_passive {
   gpuopt_region where; /* cell centres */
   double value;        /* their density; where entries overlap, the last wins */
@@ -31,6 +37,9 @@ typedef struct gpuopt_problem_options {
   const gpuopt_load *loads;
   const gpuopt_passive *passive;
   double gravity[3]; /* the weight of a unit volume of density 1 */
+  /* In place of `loads`. Gravity and the supports' values act in each case. */
+  int load_case_count;
+  const gpuopt_load_case *load_cases;
 } gpuopt_problem_options;
 
 typedef struct gpuopt_problem gpuopt_problem;
@@ -50,7 +59,8 @@ GPUOPT_API gpuopt_setting gpuopt_problem_setting(const gpuopt_problem *problem, 
 /* Overwrites the passive cells of a cell field: with *value, or with their densities if `value` is NULL. */
 GPUOPT_API gpuopt_status gpuopt_problem_set_passive(gpuopt_problem *problem, gpuopt_array *field,
                                                     const double *value);
-/* The two sides of K u = rhs for a density. A supported unknown's right side is its prescribed value. */
+/* The two sides of K u = rhs for a density. A supported unknown's right side is its prescribed value.
+ * A problem with several load cases has no one right side, and refuses to give it. */
 GPUOPT_API gpuopt_status gpuopt_problem_operator(gpuopt_problem *problem, const gpuopt_array *density,
                                                  gpuopt_stencil **stencil);
 GPUOPT_API gpuopt_status gpuopt_problem_rhs(gpuopt_problem *problem, const gpuopt_array *density,
@@ -67,7 +77,11 @@ GPUOPT_API void gpuopt_state_release(gpuopt_state *state);
 GPUOPT_API gpuopt_status gpuopt_problem_solve(gpuopt_problem *problem, const gpuopt_array *density,
                                               const gpuopt_solve_options *options, gpuopt_state *state);
 GPUOPT_API gpuopt_solve_info gpuopt_state_info(const gpuopt_state *state);
-/* The displacement, nodes x components. Borrowed; the next solve overwrites it. */
+/* A share of the state of one of the problem's load_cases, or NULL past the last. It follows the solves of
+ * `state`, whose own compliance and energy are weighted sums, and whose stresses are those of all cases. */
+GPUOPT_API gpuopt_state *gpuopt_state_case(const gpuopt_state *state, int index);
+/* The displacement, nodes x components. Borrowed; the next solve overwrites it. NULL for a state of several
+ * load cases, which also refuses gpuopt_state_reactions and gpuopt_state_gradient. */
 GPUOPT_API gpuopt_array *gpuopt_state_u(const gpuopt_state *state);
 /* The state's copy of the density, with the passive cells laid over it. Borrowed. A loop spares a field by
  * writing the next density here and solving for it; between the two, the state's gradients mean nothing. */
