@@ -2,7 +2,7 @@
 
 ---@class gpuopt.ProblemOptions
 ---@field gravity? number[] the weight of a unit volume of density 1
----@field load_cases? {loads: {where: gpuopt.Region, force: number[]}[], weight?: number}[] in place of `loads`
+---@field load_cases? {loads: {where: gpuopt.Region, force: number[]}[], weight?: number}[]
 
 ---@class gpuopt.StressOptions
 ---@field aggregate? "pnorm"|"ks"

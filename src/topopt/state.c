@@ -45,7 +45,7 @@ static gpuopt_status add_solution(gpuopt_state *state, const char *prefix) {
 static gpuopt_status add_cases(gpuopt_state *state) {
   const gpuopt_problem *problem = state->problem;
   state->cases = (gpuopt_state **)gpuopt_host_allocate(state->object.ctx, (size_t)problem->case_count,
-                                                       sizeof *state->cases);
+                                                       sizeof(gpuopt_state *));
   gpuopt_status status = gpuopt_comm_agree(problem->grid->comm, state->cases ? GPUOPT_OK : GPUOPT_MEMORY);
   for (int i = 0; i < problem->case_count && !status && state->cases; i++) {
     gpuopt_state *one = state->cases[state->case_count++] = new_unsolved(problem->cases[i].problem);

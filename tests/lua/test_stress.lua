@@ -1,4 +1,4 @@
--- Stress, self-weight, load cases, reactions and adjoint gradients, against closed forms and finite differences.
+-- Stress, self-weight, load cases, reactions and adjoint gradients, against closed forms and differences.
 local gpuopt, t = require "gpuopt", require "harness"
 
 local SOLVE = {tolerance = 1e-12}
@@ -68,7 +68,8 @@ local function check_gradients(grid, changes)
   local problem, rho = beam(grid, changes), uneven(grid)
   local direction = grid:field(scattered(cell_count(grid), -1, 2))
   local state = problem:solve(rho, SOLVE)
-  local above, below = problem:solve(rho + STEP * direction, SOLVE), problem:solve(rho - STEP * direction, SOLVE)
+  local above = problem:solve(rho + STEP * direction, SOLVE)
+  local below = problem:solve(rho - STEP * direction, SOLVE)
   local k = 5 / state:von_mises {relaxed = true}:max()
   local free = problem:set_passive(grid:field(1), 0)
   local function square(at, gradient)
@@ -103,7 +104,8 @@ for _, grid in ipairs {flat, deep} do
     check_gradients(grid, {passive = PASSIVE, gravity = gravity, penalty = 2.5})
     check_gradients(grid, {passive = PASSIVE, gravity = gravity, supports = PULLED, loads = {}})
     check_gradients(grid, {passive = PASSIVE, gravity = gravity, supports = PULLED, loads = {}, load_cases = {
-      {loads = {}, weight = 0.5}, {loads = {{where = {x = 3}, force = on_axes(grid, {0, -1, 1})}}, weight = 2},
+      {loads = {}, weight = 0.5},
+      {loads = {{where = {x = 3}, force = on_axes(grid, {0, -1, 1})}}, weight = 2},
     }})
   end)
 end
