@@ -1,48 +1,76 @@
-/* Solving a problem, and the responses of its solution. */
-#include "solver/multigrid.h"
-#include "topopt/problem.h"
+/* Solving a problem. */
+#include "topopt/state.h"
+
+#include "core/memory.h"
+#include "topopt/forces.h"
+#include "topopt/load_cases.h"
 
 #include <math.h>
-
-struct gpuopt_state {
-  gpuopt_object object;
-  gpuopt_problem *problem;
-  gpuopt_stencil *stencil;
-  gpuopt_multigrid *multigrid;
-  gpuopt_array *density; /* with the passive cells laid over it */
-  gpuopt_array *u;
-  gpuopt_array *adjoint; /* of the compliance, where it is not u */
-  gpuopt_solve_options options;
-  gpuopt_solve_info info;
-};
+#include <stdio.h>
 
 static const gpuopt_solve_info unsolved = {.residual = INFINITY, .reason = "it has not been solved"};
 
 static void destroy(void *object) {
   gpuopt_state *state = object;
+  for (int i = 0; i < state->case_count; i++) gpuopt_state_release(state->cases[i]);
+  gpuopt_host_free(state->object.ctx, (void *)state->cases);
   gpuopt_array_release(state->density);
   gpuopt_array_release(state->adjoint);
+  for (int kind = 0; kind < GPUOPT_ADJOINT_KINDS; kind++) gpuopt_array_release(state->other_adjoints[kind]);
   gpuopt_array_release(state->u);
   gpuopt_object_release(state->multigrid);
   gpuopt_stencil_release(state->stencil);
   gpuopt_problem_release(state->problem);
 }
 
-gpuopt_status gpuopt_state_new(gpuopt_problem *problem, gpuopt_state **state) {
+static gpuopt_state *new_unsolved(gpuopt_problem *problem) {
   gpuopt_state *made = gpuopt_object_new(problem->object.ctx, sizeof *made, destroy);
   if (made) {
     made->problem = gpuopt_object_retain(problem);
     made->info = unsolved;
   }
+  return made;
+}
+
+static gpuopt_status add_solution(gpuopt_state *state, const char *prefix) {
+  static const char *const names[GPUOPT_STATE_FIELDS] = {"u", "adjoint", "stress_adjoint",
+                                                         "gradient_adjoint"};
+  for (int i = 0; i < GPUOPT_STATE_FIELDS; i++)
+    (void)snprintf(state->part_names[i], sizeof state->part_names[i], "%s%s", prefix, names[i]);
+  const gpuopt_status status = gpuopt_stencil_new_field(state->stencil, &state->u);
+  if (status || !gpuopt_problem_needs_adjoint(state->problem)) return status;
+  return gpuopt_stencil_new_field(state->stencil, &state->adjoint);
+}
+
+static gpuopt_status add_cases(gpuopt_state *state) {
+  const gpuopt_problem *problem = state->problem;
+  state->cases = (gpuopt_state **)gpuopt_host_allocate(state->object.ctx, (size_t)problem->case_count,
+                                                       sizeof(gpuopt_state *));
+  gpuopt_status status = gpuopt_comm_agree(problem->grid->comm, state->cases ? GPUOPT_OK : GPUOPT_MEMORY);
+  for (int i = 0; i < problem->case_count && !status && state->cases; i++) {
+    gpuopt_state *one = state->cases[state->case_count++] = new_unsolved(problem->cases[i].problem);
+    status = gpuopt_comm_agree(problem->grid->comm, one ? GPUOPT_OK : GPUOPT_MEMORY);
+    if (status || !one) break;
+    one->is_case = true;
+    one->stencil = gpuopt_object_retain(state->stencil);
+    one->multigrid = gpuopt_object_retain(state->multigrid);
+    one->density = gpuopt_array_retain(state->density);
+    char prefix[20];
+    (void)snprintf(prefix, sizeof prefix, "case_%d/", i + 1);
+    status = add_solution(one, prefix);
+  }
+  return status;
+}
+
+gpuopt_status gpuopt_state_new(gpuopt_problem *problem, gpuopt_state **state) {
+  gpuopt_state *made = new_unsolved(problem);
   gpuopt_status status = gpuopt_comm_agree(
       problem->grid->comm, made ? gpuopt_problem_check_memory(problem, "problem:solve") : GPUOPT_MEMORY);
   if (!status)
     status = gpuopt_stencil_new(problem->grid, problem->material, &problem->supports, &made->stencil);
-  if (!status) status = gpuopt_stencil_new_field(made->stencil, &made->u);
-  if (!status && gpuopt_problem_needs_adjoint(problem))
-    status = gpuopt_stencil_new_field(made->stencil, &made->adjoint);
   if (!status) status = gpuopt_field_new(problem->grid, GPUOPT_CELLS, 1, &made->density);
   if (!status) status = gpuopt_multigrid_build(made->stencil, -1, &made->multigrid);
+  if (!status) status = problem->case_count > 0 ? add_cases(made) : add_solution(made, "");
   if (status) gpuopt_object_release(made);
   *state = status ? NULL : made;
   return status;
@@ -50,13 +78,14 @@ gpuopt_status gpuopt_state_new(gpuopt_problem *problem, gpuopt_state **state) {
 
 void gpuopt_state_release(gpuopt_state *state) { gpuopt_object_release(state); }
 
-/* Solves for the loads, from the guess in `u`, with the supports at their values or else at 0. A solve that
- * left the range of the numbers leaves zeros, so that the next can start from them. */
-static gpuopt_status solve(gpuopt_state *state, const char *name, bool prescribed, void *u,
+/* Solves for `force`, or else the problem's sparse loads, from the guess in `u`, with the supports at their
+ * values or else at 0. A solve that left the range of the numbers leaves zeros, for the next to start from.
+ */
+static gpuopt_status solve(gpuopt_state *state, const char *name, const void *force, bool prescribed, void *u,
                            gpuopt_solve_info *info) {
   const gpuopt_problem *problem = state->problem;
-  const gpuopt_system system = {name, &state->stencil->matrix, &state->multigrid->base,
-                                NULL, &problem->loads,         prescribed};
+  const gpuopt_system system = {name,  &state->stencil->matrix,        &state->multigrid->base,
+                                force, force ? NULL : &problem->loads, prescribed};
   if (prescribed)
     gpuopt_local_runs_assign(&problem->supports.local, u);
   else
@@ -66,8 +95,53 @@ static gpuopt_status solve(gpuopt_state *state, const char *name, bool prescribe
   return status;
 }
 
+static gpuopt_status solve_loads(gpuopt_state *state, const char *name, bool prescribed, void *u,
+                                 gpuopt_solve_info *info) {
+  const gpuopt_problem *problem = state->problem;
+  if (!problem->heavy) return solve(state, name, NULL, prescribed, u, info);
+  void *force = gpuopt_vector_borrow(&problem->unknowns);
+  gpuopt_status status = gpuopt_comm_agree(problem->grid->comm, force ? GPUOPT_OK : GPUOPT_MEMORY);
+  if (!status) {
+    gpuopt_problem_forces(problem, state->density->data, force);
+    status = solve(state, name, force, prescribed, u, info);
+  }
+  gpuopt_vector_free(&problem->unknowns, force);
+  return status;
+}
+
+gpuopt_status gpuopt_state_solve_adjoint(gpuopt_state *state, const char *name, const void *force,
+                                         void *adjoint) {
+  gpuopt_solve_info info = unsolved;
+  const gpuopt_status status = force ? solve(state, name, force, false, adjoint, &info)
+                                     : solve_loads(state, name, false, adjoint, &info);
+  if (status || info.converged) return status;
+  return gpuopt_fail(state->object.ctx, GPUOPT_NUMERICAL, "%s: the adjoint solve did not converge: %s", name,
+                     info.reason);
+}
+
+/* The iterations of load cases add up, and the worst of them tells how the solve ended. */
+static gpuopt_status solve_all(gpuopt_state *state) {
+  gpuopt_solve_info all = {.converged = true};
+  for (int i = 0; i < gpuopt_state_solutions(state); i++) {
+    gpuopt_state *one = gpuopt_state_solution(state, i);
+    one->options = state->options;
+    const gpuopt_status status =
+        solve_loads(one, "problem:solve", one->problem->prescribed, one->u->data, &one->info);
+    if (status) return status;
+    all.iterations += one->info.iterations;
+    if (!isnan(all.residual) && !(one->info.residual <= all.residual)) all.residual = one->info.residual;
+    if (all.converged) all.reason = one->info.reason;
+    all.converged &= one->info.converged;
+  }
+  state->info = all;
+  return GPUOPT_OK;
+}
+
 gpuopt_status gpuopt_problem_solve(gpuopt_problem *problem, const gpuopt_array *density,
                                    const gpuopt_solve_options *options, gpuopt_state *state) {
+  if (state->is_case)
+    return gpuopt_fail(problem->object.ctx, GPUOPT_INVALID,
+                       "problem:solve: the state is that of one load case; give the state of them all");
   if (state->problem != problem)
     return gpuopt_fail(problem->object.ctx, GPUOPT_INVALID,
                        "problem:solve: the state belongs to another problem");
@@ -79,69 +153,50 @@ gpuopt_status gpuopt_problem_solve(gpuopt_problem *problem, const gpuopt_array *
                                          state->stencil);
   if (status) return status;
   state->info = unsolved;
+  for (int i = 0; i < state->case_count; i++) state->cases[i]->info = unsolved;
   state->options = chosen;
   status = gpuopt_multigrid_update(state->multigrid);
-  return status ? status : solve(state, "problem:solve", problem->prescribed, state->u->data, &state->info);
+  return status ? status : solve_all(state);
 }
 
 gpuopt_solve_info gpuopt_state_info(const gpuopt_state *state) { return state->info; }
 
-gpuopt_array *gpuopt_state_u(const gpuopt_state *state) { return state->u; }
+gpuopt_state *gpuopt_state_case(const gpuopt_state *state, int index) {
+  return index >= 0 && index < state->case_count ? gpuopt_object_retain(state->cases[index]) : NULL;
+}
+
+gpuopt_array *gpuopt_state_u(const gpuopt_state *state) {
+  return state->case_count > 1 ? NULL : gpuopt_state_solution(state, 0)->u;
+}
 
 gpuopt_array *gpuopt_state_density(const gpuopt_state *state) { return state->density; }
 
 gpuopt_checkpoint_part gpuopt_state_part(const gpuopt_state *state, int index) {
-  const gpuopt_checkpoint_part parts[] = {
-      {"density", state->density}, {"u", state->u}, {"adjoint", state->adjoint}};
-  return index >= 0 && index < (state->adjoint ? 3 : 2) ? parts[index] : (gpuopt_checkpoint_part){0};
-}
-
-static gpuopt_status require_converged(const gpuopt_state *state, const char *name, gpuopt_solve_info info) {
-  if (info.converged) return GPUOPT_OK;
-  return gpuopt_fail(state->object.ctx, GPUOPT_NUMERICAL, "%s: the solve did not converge: %s", name,
-                     info.reason);
-}
-
-/* With the adjoint a (K a = f, and 0 at the supports), the compliance is f.u + a.(f - K u). The second term
- * is 0 at the exact u, and makes the error of an inexact one second order. The derivative by a cell's modulus
- * is its -a.K.u. */
-static gpuopt_status compliance(gpuopt_state *state, const void *adjoint, double *value, void *gradient) {
-  const gpuopt_problem *problem = state->problem;
-  const gpuopt_space *cells = &problem->cells;
-  *value = gpuopt_local_runs_dot(&problem->loads, state->u->data);
-  if (adjoint) {
-    *value += gpuopt_local_runs_dot(&problem->loads, adjoint) -
-              gpuopt_voxels_energy(&state->stencil->voxels, state->u->data, adjoint, gradient);
-    if (gradient) {
-      cells->kernels->design->chain(cells->device->queue, cells->count, problem->xmin, problem->penalty,
-                                    state->density->data, gradient);
-      gpuopt_local_runs_fill(&problem->passive, 0, gradient);
-    }
-  } else if (gradient) {
-    gpuopt_vector_zero(cells, gradient);
+  if (index == 0) return (gpuopt_checkpoint_part){"density", state->density};
+  for (int i = 0, present = 1; i < gpuopt_state_solutions(state); i++) {
+    const gpuopt_state *one = gpuopt_state_solution(state, i);
+    gpuopt_array *const fields[GPUOPT_STATE_FIELDS] = {one->u, one->adjoint,
+                                                       one->other_adjoints[GPUOPT_ADJOINT_STRESS],
+                                                       one->other_adjoints[GPUOPT_ADJOINT_GRADIENT]};
+    for (int f = 0; f < GPUOPT_STATE_FIELDS; f++)
+      if (fields[f] && present++ == index) return (gpuopt_checkpoint_part){one->part_names[f], fields[f]};
   }
-  return gpuopt_comm_combine(cells->comm, cells->device, value, 1, 0);
+  return (gpuopt_checkpoint_part){0};
 }
 
-gpuopt_status gpuopt_state_compliance(gpuopt_state *state, double *value, gpuopt_array *gradient) {
-  const gpuopt_problem *problem = state->problem;
-  const gpuopt_array model = gpuopt_field_model(problem->grid, GPUOPT_CELLS, 1);
-  gpuopt_solve_info info = state->info;
-  gpuopt_status status =
-      gradient ? gpuopt_array_check_like(gradient, &model, "state:compliance: out") : GPUOPT_OK;
-  if (!status && info.converged && state->adjoint)
-    status = solve(state, "state:compliance", false, state->adjoint->data, &info);
-  if (!status) status = require_converged(state, "state:compliance", info);
-  if (status) return status;
-  const void *adjoint = state->adjoint ? state->adjoint->data : NULL;
-  return compliance(state, problem->prescribed ? adjoint : state->u->data, value,
-                    gradient ? gradient->data : NULL);
+gpuopt_status gpuopt_state_check_single(const gpuopt_state *state, const char *name) {
+  if (state->case_count <= 1) return GPUOPT_OK;
+  return gpuopt_fail(state->object.ctx, GPUOPT_INVALID,
+                     "%s: the state has %d load cases; ask one of state.cases", name, state->case_count);
 }
 
-gpuopt_status gpuopt_state_energy(gpuopt_state *state, double *value) {
-  const gpuopt_grid *grid = state->problem->grid;
-  const gpuopt_status status = require_converged(state, "state:energy", state->info);
-  if (status) return status;
-  *value = gpuopt_voxels_energy(&state->stencil->voxels, state->u->data, state->u->data, NULL);
-  return gpuopt_comm_combine(grid->comm, grid->device, value, 1, 0);
+gpuopt_status gpuopt_state_check(const gpuopt_state *state, const char *name, const gpuopt_array *out) {
+  gpuopt_context *ctx = state->object.ctx;
+  char what[48];
+  (void)snprintf(what, sizeof what, "%s: out", name);
+  if (out == state->density)
+    return gpuopt_fail(ctx, GPUOPT_INVALID, "%s is the state's own density; give another field", what);
+  const gpuopt_status status = out ? gpuopt_array_check_like(out, state->density, what) : GPUOPT_OK;
+  if (status || state->info.converged) return status;
+  return gpuopt_fail(ctx, GPUOPT_NUMERICAL, "%s: the solve did not converge: %s", name, state->info.reason);
 }

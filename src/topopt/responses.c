@@ -1,0 +1,103 @@
+/* A solution's compliance, energy and reactions. */
+#include "common/stress_kernels.h"
+#include "core/memory.h"
+#include "topopt/forces.h"
+#include "topopt/load_cases.h"
+#include "topopt/state.h"
+
+static double weight_of(const gpuopt_state *state, int index) {
+  return state->case_count > 0 ? state->problem->cases[index].weight : 1;
+}
+
+/* With the adjoint a (K a = f, and 0 at the supports), the compliance is f.u + a.(f - K u). The second term
+ * is 0 at the exact u, and makes the error of an inexact one second order. */
+static gpuopt_status compliance(gpuopt_state *state, double *value, void *gradient) {
+  const gpuopt_problem *problem = state->problem;
+  const gpuopt_space *cells = &problem->cells;
+  void *adjoint = state->adjoint ? state->adjoint->data : NULL;
+  const gpuopt_status status =
+      adjoint ? gpuopt_state_solve_adjoint(state, "state:compliance", NULL, adjoint) : GPUOPT_OK;
+  if (status) return status;
+  if (!problem->prescribed) adjoint = state->u->data;
+  *value = adjoint ? gpuopt_state_imbalance(state, adjoint, gradient) : 0;
+  if (gradient && !adjoint) gpuopt_vector_zero(cells, gradient);
+  *value += gpuopt_problem_work(problem, state->density->data, state->u->data, gradient);
+  if (gradient) gpuopt_local_runs_fill(&problem->passive, 0, gradient);
+  return gpuopt_comm_combine(cells->comm, cells->device, value, 1, 0);
+}
+
+static gpuopt_status weighted_compliance(gpuopt_state *state, double *value, void *gradient) {
+  const gpuopt_space *cells = &state->problem->cells;
+  void *part = gradient ? gpuopt_vector_borrow(cells) : NULL;
+  gpuopt_status status = gpuopt_comm_agree(cells->comm, part || !gradient ? GPUOPT_OK : GPUOPT_MEMORY);
+  *value = 0;
+  for (int i = 0; i < state->case_count && !status; i++) {
+    double own = 0;
+    status = compliance(state->cases[i], &own, part);
+    *value += weight_of(state, i) * own;
+    if (!status && gradient)
+      cells->kernels->stress->scale(cells->device->queue, cells->count, weight_of(state, i), part, i > 0,
+                                    gradient);
+  }
+  gpuopt_vector_free(cells, part);
+  double peak;
+  return status || !gradient ? status
+                             : gpuopt_finite_peak(cells, gradient, "state:compliance", "the gradient", &peak);
+}
+
+gpuopt_status gpuopt_state_compliance(gpuopt_state *state, double *value, gpuopt_array *gradient) {
+  const gpuopt_status status = gpuopt_state_check(state, "state:compliance", gradient);
+  if (status) return status;
+  return (state->case_count > 0 ? weighted_compliance : compliance)(state, value,
+                                                                    gradient ? gradient->data : NULL);
+}
+
+gpuopt_status gpuopt_state_energy(gpuopt_state *state, double *value) {
+  const gpuopt_grid *grid = state->problem->grid;
+  const gpuopt_status status = gpuopt_state_check(state, "state:energy", NULL);
+  if (status) return status;
+  *value = 0;
+  for (int i = 0; i < gpuopt_state_solutions(state); i++) {
+    const void *u = gpuopt_state_solution(state, i)->u->data;
+    *value += weight_of(state, i) * gpuopt_voxels_energy(&state->stencil->voxels, u, u, NULL);
+  }
+  return gpuopt_comm_combine(grid->comm, grid->device, value, 1, 0);
+}
+
+/* K u - f at the supports. `held` has room for those values. */
+static void reactions_of(const gpuopt_state *state, void *force, void *held, void *reactions) {
+  const gpuopt_problem *problem = state->problem;
+  const gpuopt_space *space = &problem->unknowns;
+  gpuopt_problem_forces(problem, state->density->data, force);
+  gpuopt_voxels_sweep(&state->stencil->voxels,
+                      &(gpuopt_sweep){GPUOPT_SWEEP_APPLY, .x = state->u->data, .y = reactions});
+  space->kernels->vector->combine(space->device->queue, space->count, -1, force, 1, reactions);
+  gpuopt_local_runs_pack(&problem->supports.local, reactions, held);
+  gpuopt_vector_zero(space, reactions);
+  gpuopt_local_runs_unpack(&problem->supports.local, held, reactions, NULL);
+}
+
+gpuopt_status gpuopt_state_reactions(gpuopt_state *state, gpuopt_array **reactions) {
+  const gpuopt_space *space = &state->problem->unknowns;
+  gpuopt_array *made = NULL;
+  *reactions = NULL;
+  gpuopt_status status = gpuopt_state_check_single(state, "state:reactions");
+  state = gpuopt_state_solution(state, 0);
+  if (!status) status = gpuopt_state_check(state, "state:reactions", NULL);
+  if (!status) status = gpuopt_stencil_new_field(state->stencil, &made);
+  if (status) return status;
+  void *force = gpuopt_vector_borrow(space);
+  void *held =
+      gpuopt_block_borrow(space->device, gpuopt_space_nbytes(space, state->problem->supports.local.size));
+  status = gpuopt_comm_agree(space->comm, force && held ? GPUOPT_OK : GPUOPT_MEMORY);
+  if (!status) {
+    double peak;
+    reactions_of(state, force, held, made->data);
+    status = gpuopt_finite_peak(space, made->data, "state:reactions", "a reaction", &peak);
+  }
+  gpuopt_block_free(space->device, held);
+  gpuopt_vector_free(space, force);
+  if (status) gpuopt_array_release(made);
+  *reactions = status ? NULL : made;
+  return status;
+}
