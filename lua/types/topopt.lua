@@ -53,13 +53,22 @@ function State:compliance(options) end
 ---@return number
 function State:energy() end
 
+---Gives a value and its gradient by the density.
+---@alias gpuopt.Response fun(state: gpuopt.State, density: gpuopt.Array): number, gpuopt.Values
+
+---@class gpuopt.Constraint
+---@field kind "compliance"|"volume"|gpuopt.Response
+---@field max number
+---@field tolerance? number by which a feasible design may exceed `max`; a thousandth of it by default
+
 ---@class gpuopt.MinimizeOptions
 ---@field problem gpuopt.Problem
----@field volume_fraction number
+---@field volume_fraction? number
 ---@field filter_kind? "cone"|"gaussian"
 ---@field filter_radius? number in the grid's units; 1.5 times the largest spacing by default
----@field objective? "compliance"
----@field optimizer? "oc"
+---@field objective? "compliance"|"volume"|gpuopt.Response
+---@field constraints? gpuopt.Constraint[]
+---@field optimizer? "oc"|"mma"
 ---@field initial? gpuopt.FieldSource
 ---@field move? number
 ---@field max_iterations? integer
@@ -79,16 +88,18 @@ function State:energy() end
 ---@field iteration integer
 ---@field value number
 ---@field volume number
+---@field constraints? number[] their values
 ---@field change number
 ---@field solver_iterations integer
 ---@field seconds number that this iteration took; the first includes the set-up
 
 ---@class gpuopt.MinimizeResult
 ---@field density gpuopt.Array the last design analysed
----@field value number its compliance
+---@field value number its objective
 ---@field volume number its mean
+---@field constraints? number[] their values
 ---@field feasible boolean
 ---@field iterations integer
----@field reason "converged"|"max_iterations"|"max_seconds"|"stopped"|"interrupted"
+---@field reason "converged"|"infeasible"|"max_iterations"|"max_seconds"|"stopped"|"interrupted"
 ---@field history gpuopt.Step[]
 ---@field seconds number

@@ -39,12 +39,17 @@ local variants = {
   ["f32"] = {},
   ["f64, Gaussian filter"] = {grid = {dtype = "f64"}, filter_kind = "gaussian"},
   ["a first design"] = {initial = function(x) return 0.2 + x / 30 end},
+  ["MMA"] = {optimizer = "mma"},
+  ["constraints"] = {objective = function(state) return state:compliance() end, volume_fraction = 0.9,
+    constraints = {{kind = "volume", max = 0.5}, {kind = "compliance", max = 100}}},
   ["2D"] = {grid = {cells = {40, 30}},
     problem = {loads = {{where = {x = 40, y = 0}, force = {0, -1}}}, passive = {}}},
   ["an adjoint"] = {grid = {cells = {12, 8, 12}},
     problem = {supports = {{where = {x = 0}}, {where = {x = 12, z = 12}, dofs = "x", value = 0.01}}}},
 }
-for _, name in ipairs {"f32", "f64, Gaussian filter", "a first design", "2D", "an adjoint"} do
+for _, name in ipairs {
+  "f32", "f64, Gaussian filter", "a first design", "2D", "an adjoint", "MMA", "constraints",
+} do
   case("a resumed run ends bit for bit as an unbroken one: " .. name, function()
     local options = variants[name]
     minimize(with(options, {max_iterations = 5}))
@@ -53,6 +58,16 @@ for _, name in ipairs {"f32", "f64, Gaussian filter", "a first design", "2D", "a
     t.equal(outcome(result), outcome(minimize(options)))
   end)
 end
+
+case("a checkpoint keeps the constraints' values, and refuses other limits", function()
+  local function run(max, iterations)
+    return minimize(with {objective = "volume", max_iterations = iterations,
+      constraints = {{kind = "compliance", max = max}, {kind = "volume", max = 0.9}}})
+  end
+  local first, again = run(100, 2), run(100, 1)
+  t.equal({again.history[1].constraints, again.constraints}, {first.history[1].constraints, first.constraints})
+  t.fails("invalid", "constraints%[1%].max was 100 and is now 90", run, 90, 3)
+end)
 
 case("checkpoints come every so many iterations, and at the end", function()
   local saved = {}

@@ -88,6 +88,45 @@ t.case("iterations take no new memory, and only the density is left", function()
   collectgarbage "restart"
 end)
 
+t.case("MMA finds the optimum of a convex problem that OC finds, from either side", function()
+  local function run(changes)
+    return minimize(with({problem = beam({penalty = 1}, "self"), max_iterations = 60, solver_tolerance = 1e-6},
+      changes))
+  end
+  local best, stiffest = run {optimizer = "oc"}, run {optimizer = "mma"}
+  t.near({stiffest.value / best.value, stiffest.volume}, {1, 0.4}, 1e-3)
+  assert(stiffest.feasible and stiffest.history[2].value ~= best.history[2].value)
+  local lightest = run {objective = "volume", volume_fraction = 1,
+    constraints = {{kind = "compliance", max = best.value}}}
+  t.near({lightest.value, lightest.constraints[1] / best.value}, {0.4, 1}, 1e-3)
+  assert(lightest.feasible)
+end)
+
+t.case("a script's objective and constraints steer the run", function()
+  local before = t.live_bytes()
+  do
+    local kept <close> = problem.grid:field(0)
+    local left <close> = problem.grid:field(function(x) return x < 8 and 1 / 64 or 0 end)
+    local function objective(state) return state:compliance {out = kept} end
+    t.equal(minimize {objective = objective}.density, minimize {optimizer = "mma"}.density)
+    local result = minimize {objective = objective, max_iterations = 12,
+      constraints = {{kind = function(_, density) return density:dot(left), left end, max = 0.3}}}
+    t.near({result.constraints[1], result.density:dot(left), result.volume}, {0.3, 0.3, 0.4}, 5e-3)
+    assert(result.feasible)
+    assert(not pcall(minimize, {objective = function()
+      assert(gpuopt.rank < gpuopt.ranks - 1)
+      return 0, left
+    end}))
+  end
+  t.equal(t.live_bytes(), before)
+end)
+
+t.case("a limit that a solid part breaks is infeasible", function()
+  local result = gpuopt.topopt.minimize {problem = problem, objective = "volume",
+    constraints = {{kind = "compliance", max = 0.9 * compliance(problem.grid:field(1))}}}
+  t.equal({result.feasible, result.reason}, {false, "infeasible"})
+end)
+
 t.case("a part driven only by displacement is refused", function()
   local pulled = beam {supports = {{where = {x = 0}}, {where = {x = 16}, dofs = "x", value = 1}}, loads = {}}
   t.fails("invalid", "compliance is 0 .* give the problem a load", minimize, {problem = pulled})
@@ -101,8 +140,14 @@ t.case("bad options are refused", function()
   t.fails("invalid", "on_iteration is true", minimize, {on_iteration = true})
   t.fails("invalid", 'objective is "weight"', minimize, {objective = "weight"})
   t.fails("unsupported", 'objective is "stress"', minimize, {objective = "stress"})
-  t.fails("unsupported", 'optimizer is "mma"', minimize, {optimizer = "mma"})
-  for _, key in ipairs {"constraints", "projection", "symmetry", "overhang"} do
+  t.fails("invalid", "nothing calls for material", minimize, {objective = "volume"})
+  t.fails("invalid", 'use "mma"', minimize, {objective = print, optimizer = "oc"})
+  t.fails("invalid", "objective returned 1 and nil", minimize, {objective = function() return 1 end})
+  t.fails("invalid", "must be a list", minimize, {constraints = {kind = "volume", max = 1}})
+  t.fails("invalid", 'kind is "mass"', minimize, {constraints = {{kind = "mass", max = 1}}})
+  t.fails("invalid", "max is NaN", minimize, {constraints = {{kind = "volume", max = 0 / 0}}})
+  t.fails("invalid", "give a tolerance", minimize, {constraints = {{kind = print, max = 0}}})
+  for _, key in ipairs {"projection", "symmetry", "overhang"} do
     t.fails("unsupported", key, minimize, {[key] = {}})
   end
 end)

@@ -26,6 +26,7 @@ local function fail(message, ...) internal.fail("invalid", NAME .. ": " .. messa
 ---@field file gpuopt.CheckpointFile
 ---@field exists boolean
 ---@field fields gpuopt.CheckpointPart[] what the next iteration starts from, and the last one's density
+---@field constraint_count integer
 ---@field from_field boolean whether the first design is more than a number
 ---@field sketch? number[] of such a design
 local Checkpoint = {}
@@ -52,7 +53,13 @@ end
 function Checkpoint.new(options, grid)
   local own = read_options(options.checkpoint)
   local settings = internal.problem_settings(options.problem)
-  for _, key in ipairs(STEERING) do settings[#settings + 1] = {key, options[key]} end
+  local function add(name, value)
+    if value then settings[#settings + 1] = {name, type(value) == "function" and "a function" or value} end
+  end
+  for _, key in ipairs(STEERING) do add(key, options[key]) end
+  for i, constraint in ipairs(options.constraints) do
+    for _, key in ipairs {"kind", "max"} do add(("constraints[%d].%s"):format(i, key), constraint[key]) end
+  end
   local initial = options.initial or "uniform"
   local from_field = options.initial ~= nil and type(initial) ~= "number"
   settings[#settings + 1] = {"initial", from_field and "a field" or initial --[[@as string|number]]}
@@ -60,7 +67,8 @@ function Checkpoint.new(options, grid)
     path = own.path, kind = "topopt", version = VERSION, alone = grid.comm == "self", settings = settings,
   }
   local exists = internal.checkpoint_prepare(NAME, file, not own.resume)
-  return setmetatable({options = own, file = file, exists = exists, from_field = from_field}, Checkpoint)
+  return setmetatable({options = own, file = file, exists = exists, from_field = from_field,
+    constraint_count = #options.constraints}, Checkpoint)
 end
 
 ---@return boolean
@@ -75,6 +83,7 @@ function Checkpoint:parts(vectors)
   end
   if self.sketch then add "initial_sketch" end
   for _, column in ipairs(COLUMNS) do add("history/" .. column) end
+  if self.constraint_count > 0 then add "history/constraints" end
   return parts
 end
 
@@ -92,21 +101,28 @@ function Checkpoint:load()
     local step = {iteration = i}
     for _, column in ipairs(COLUMNS) do step[column] = vectors["history/" .. column][i] end
     step.solver_iterations = math.tointeger(step.solver_iterations)
+    local count = self.constraint_count
+    if count > 0 then
+      step.constraints = table.move(vectors["history/constraints"], (i - 1) * count + 1, i * count, 1, {})
+    end
     history[i] = step
   end
   return history
 end
 
----Gives the history so far. If there is any, `x` and `state` are now as that run left them.
+---Gives the history so far. If there is any, `x`, `state` and `optimizer` are now as that run left them.
 ---@param x gpuopt.Array the first design
 ---@param state gpuopt.State
+---@param optimizer gpuopt.Oc|gpuopt.Mma
 ---@param scope gpuopt.Scope
 ---@return gpuopt.Step[]
-function Checkpoint:start(x, state, scope)
+function Checkpoint:start(x, state, optimizer, scope)
   self.sketch = self.from_field and internal.sketch(x) or nil
   self.fields = internal.state_parts(state)
   for _, part in ipairs(self.fields) do scope:own(part[2]) end
   table.insert(self.fields, {"design", x})
+  local asymptotes = optimizer --[[@as gpuopt.Mma]].asymptotes
+  if asymptotes then table.insert(self.fields, {"asymptotes", scope:own(asymptotes)}) end
   if not self.exists then return {} end
   if not self.options.resume then
     internal.log_progress(("starting afresh; the first checkpoint will replace '%s'"):format(self.file.path))
@@ -125,10 +141,15 @@ function Checkpoint:is_due(iteration) return iteration % self.options.every == 0
 function Checkpoint:save(history)
   local vectors = {initial_sketch = self.sketch}
   for _, column in ipairs(COLUMNS) do
-    local values = {}
-    for i, step in ipairs(history) do values[i] = step[column] end
-    vectors["history/" .. column] = values
+    local entries = {}
+    for i, step in ipairs(history) do entries[i] = step[column] end
+    vectors["history/" .. column] = entries
   end
+  local values = {}
+  for _, step in ipairs(history) do
+    for _, value in ipairs(step.constraints or {}) do values[#values + 1] = value end
+  end
+  vectors["history/constraints"] = values
   local parts = self:parts(vectors)
   internal.checkpoint_save(NAME, self.file, parts)
   for i = #self.fields + 1, #parts do parts[i][2]:free() end

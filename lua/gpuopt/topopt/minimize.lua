@@ -1,20 +1,20 @@
--- gpuopt.topopt.minimize: least compliance under a limit on volume, by a density filter and OC.
+-- gpuopt.topopt.minimize: a loop of a density filter, a solve, and a step of OC or MMA.
 local Checkpoint = require "gpuopt.topopt.checkpoint"
 local Progress = require "gpuopt.progress"
 local Scope = require "gpuopt.scope"
+local goals = require "gpuopt.topopt.goals"
 local gpuopt = require "gpuopt.native"
 local internal = require "gpuopt.internal"
 
 local NAME = "topopt.minimize"
 local DEFAULT_RADIUS_IN_CELLS = 1.5
-local VOLUME_TOLERANCE = 1e-4 -- relative; well above the rounding of an f32 design
 local FRACTION_ROUNDING = 1e-7
 
 local declarations = {
   {"problem", "any", required = true},
   {"objective", "any", default = "compliance"},
-  {"optimizer", "choice", default = "oc", choices = {"oc"}, unsupported = {"mma"}},
-  {"constraints", "unsupported"},
+  {"optimizer", "choice", choices = {"oc", "mma"}},
+  {"constraints", "any"},
   {"projection", "unsupported"},
   {"symmetry", "unsupported"},
   {"overhang", "unsupported"},
@@ -41,13 +41,7 @@ local function read_options(given)
   if getmetatable(options.problem) ~= "gpuopt.problem" then
     fail("invalid", "problem is %s; it must come from topopt.problem", internal.describe(options.problem))
   end
-  local objective = options.objective
-  if objective ~= "compliance" then
-    local lacking = objective == "volume" or objective == "stress" or type(objective) == "function"
-    fail(lacking and "unsupported" or "invalid", 'objective is %s; this version minimizes only "compliance"',
-      internal.describe(objective))
-  end
-  if not options.volume_fraction then fail("invalid", "volume_fraction is missing; it is required") end
+  goals.read(options)
   options.max_iterations = math.tointeger(options.max_iterations)
   return options
 end
@@ -56,13 +50,14 @@ end
 ---cells of `mask`, and 0 in the passive ones.
 ---@param problem gpuopt.Problem
 ---@param mask gpuopt.Array a cell field of ones
----@param volume_fraction number
+---@param volume_fraction? number without it, the design is solid
 ---@return number
 local function uniform_design(problem, mask, volume_fraction)
   local most = problem:set_passive(mask):mean()
   local free = problem:set_passive(mask, 0):mean()
   local least = most - free
   if free == 0 then fail("invalid", "every cell is passive; leave some to be designed") end
+  if not volume_fraction then return 1 end
   if least > 0 and volume_fraction < least + FRACTION_ROUNDING then
     fail("invalid", "volume_fraction is %g, but the passive cells alone fill %g of the grid; raise it",
       volume_fraction, least)
@@ -94,15 +89,13 @@ local function first_design(options, grid, scope)
   return x
 end
 
----The gradient of mean(density) by the design. It never changes, but is cheaper to make than to keep.
----@param problem gpuopt.Problem
----@param filter gpuopt.Filter
----@param grid gpuopt.Grid
----@param cells integer
----@return gpuopt.Array
-local function volume_gradient_of(problem, filter, grid, cells)
-  local gradient = problem:set_passive(grid:field(1 / cells), 0)
-  return filter:transpose(gradient, gradient)
+---@param options gpuopt.MinimizeOptions
+---@param x gpuopt.Array
+---@return gpuopt.Oc|gpuopt.Mma
+local function new_optimizer(options, x)
+  if options.optimizer == "oc" then return gpuopt.oc {x = x, move = options.move} end
+  local count = #options.constraints + (options.volume_fraction and 1 or 0)
+  return gpuopt.mma {x = x, move = options.move, constraints = count}
 end
 
 ---@param state gpuopt.State
@@ -145,25 +138,27 @@ end
 ---@return T
 local function copy(record)
   local result = {}
-  for key, value in pairs(record) do result[key] = value end
+  for key, value in pairs(record) do result[key] = type(value) == "table" and copy(value) or value end
   return result
 end
 
----@param step gpuopt.Step
+---A step that the move limit cut short says nothing about convergence.
 ---@param options gpuopt.MinimizeOptions
-local function is_feasible(step, options)
-  return step.volume <= options.volume_fraction * (1 + VOLUME_TOLERANCE)
+---@param step gpuopt.Step
+---@return boolean
+local function is_settled(options, step)
+  return step.change <= options.change_tolerance and step.change < 0.999 * options.move
 end
 
----Why a run that has come to `step` has nothing left to do, if so.
+---Why a run with this history has nothing left to do, if so.
 ---@param options gpuopt.MinimizeOptions
----@param step? gpuopt.Step
+---@param history gpuopt.Step[]
 ---@return string?
-local function reason_to_finish(options, step)
+local function reason_to_finish(options, history)
+  local step = history[#history]
   if not step then return nil end
-  -- A step that the move limit cut short says nothing about convergence.
-  local settled = step.change <= options.change_tolerance and step.change < 0.999 * options.move
-  if settled and is_feasible(step, options) then return "converged" end
+  if is_settled(options, step) and goals.are_met(options, step) then return "converged" end
+  if goals.are_out_of_reach(options, history, is_settled) then return "infeasible" end
   return step.iteration >= options.max_iterations and "max_iterations" or nil
 end
 
@@ -192,7 +187,7 @@ local function conclude_iteration(options, grid, history, density, started, chec
     if not succeeded then error(answer, 0) end
     fail("invalid", "on_iteration failed on another rank")
   end
-  local reason = reason_to_finish(options, step) or early
+  local reason = reason_to_finish(options, history) or early
   if not (checkpoint and (reason or checkpoint:is_due(#history))) then return reason end
   checkpoint:save(history)
   return reason or reason_to_stop() -- a request that came during the write needs no second one
@@ -203,10 +198,20 @@ local function heading(grid)
   return ("%s: %s cells, %s, on %s"):format(NAME, table.concat(grid.cells, "x"), grid.dtype, grid.device)
 end
 
+---@param options gpuopt.MinimizeOptions
+local function objective_name(options)
+  return options.objective == "compliance" and "compliance" or "objective"
+end
+
+---@param options gpuopt.MinimizeOptions
 ---@param step gpuopt.Step
-local function figures(step)
-  return ("compliance %-11.6g volume %.4f  change %.3f  cg %3d"):format(
-    step.value, step.volume, step.change, step.solver_iterations)
+local function figures(options, step)
+  local text = ("%s %-11.6g volume %.4f  change %.3f  cg %3d"):format(
+    objective_name(options), step.value, step.volume, step.change, step.solver_iterations)
+  for i, value in ipairs(step.constraints or {}) do
+    text = ("%s  %.4g/%.4g"):format(text, value, options.constraints[i].max)
+  end
+  return text
 end
 
 ---@param given gpuopt.MinimizeOptions
@@ -232,7 +237,7 @@ local function minimize(given)
   local x = first_design(options, grid, scope)
   local state, density = internal.new_state(problem)
   scope:own(density)
-  local optimizer = scope:own(gpuopt.oc {x = x, move = options.move})
+  local optimizer = scope:own(new_optimizer(options, x))
   local solve = {
     state = scope:own(state), tolerance = options.solver_tolerance,
     max_iterations = options.solver_max_iterations,
@@ -244,36 +249,50 @@ local function minimize(given)
   local function improve(iteration)
     problem:solve(filter:apply(x, density), solve)
     check_solved(state, iteration)
-    local value, gradient <close> = state:compliance()
-    filter:transpose(gradient, gradient)
-    if iteration == 1 then check_improvable(value, gradient) end
-    local volume = density:mean()
-    local volume_gradient <close> = volume_gradient_of(problem, filter, grid, #x)
-    local change = optimizer:step(x, value, gradient, {volume - limit}, {volume_gradient})
-    return {iteration = iteration, value = value, volume = volume, change = change,
+    local gradients <close> = Scope.new()
+    local function respond(kind, what)
+      local value, gradient = goals.evaluate(kind, what, problem, state, density)
+      return value, filter:transpose(gradients:own(gradient), gradient)
+    end
+    local value, gradient = respond(options.objective, "objective")
+    if iteration == 1 and options.objective == "compliance" then check_improvable(value, gradient) end
+    local values, g, dg = {}, {}, {}
+    for i, constraint in ipairs(options.constraints) do
+      values[i], dg[i] = respond(constraint.kind, ("constraints[%d].kind"):format(i))
+      g[i] = values[i] - constraint.max
+    end
+    local volume
+    if limit then
+      volume, dg[#values + 1] = respond("volume", "volume")
+      g[#values + 1] = volume - limit
+    end
+    return {iteration = iteration, value = value, volume = volume or density:mean(),
+      constraints = values[1] and values, change = optimizer:step(x, value, gradient, g, dg),
       solver_iterations = state.iterations, seconds = 0}
   end
 
-  local history, last_time = checkpoint and checkpoint:start(x, state, scope) or {}, started
+  local history, last_time = checkpoint and checkpoint:start(x, state, optimizer, scope) or {}, started
   progress:resume(#history)
-  local reason = reason_to_finish(options, history[#history])
+  local reason = reason_to_finish(options, history)
   while not reason do
     local iteration = #history + 1
     local step = improve(iteration)
     local now = gpuopt.clock()
     step.seconds = now - last_time
     history[iteration], last_time = step, now
-    progress:update(iteration, figures(step))
+    progress:update(iteration, figures(options, step))
     reason = conclude_iteration(options, grid, history, density, started, checkpoint)
   end
 
   local step = history[#history]
-  progress:finish(#history, reason, ("compliance %.6g, volume %.4f"):format(step.value, step.volume))
+  progress:finish(#history, reason,
+    ("%s %.6g, volume %.4f"):format(objective_name(options), step.value, step.volume))
   return {
     density = scope:give_away(density),
     value = step.value,
     volume = step.volume,
-    feasible = is_feasible(step, options),
+    constraints = step.constraints and copy(step.constraints),
+    feasible = goals.are_met(options, step),
     iterations = #history,
     reason = reason,
     history = history,

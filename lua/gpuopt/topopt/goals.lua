@@ -1,0 +1,173 @@
+-- What topopt.minimize aims at: its objective, its limit on volume and its other constraints.
+local internal = require "gpuopt.internal"
+
+local NAME = "topopt.minimize"
+local MOST_CONSTRAINTS = 15 -- MMA's limit, less one for the volume
+local VOLUME_TOLERANCE = 1e-4 -- relative; well above the rounding of an f32 design
+local CONSTRAINT_TOLERANCE = 1e-3 -- relative
+-- A run is stuck if the worst excess loses less than this share in this many iterations.
+local STUCK_SHARE, STUCK_ITERATIONS = 0.01, 10
+
+local declarations = {
+  {"kind", "any", required = true},
+  {"max", "any", required = true},
+  {"tolerance", "positive"},
+}
+
+local function fail(kind, message, ...) internal.fail(kind, NAME .. ": " .. message:format(...)) end
+
+local function is_finite(value) return type(value) == "number" and math.abs(value) < math.huge end
+
+local goals = {}
+
+---The responses that have names. Each gives a value and a new field: its gradient by the density, which is 0
+---in passive cells.
+---@type table<string, fun(problem: gpuopt.Problem, state: gpuopt.State, density: gpuopt.Array): number, any>
+local named = {}
+
+function named.compliance(_, state) return state:compliance() end
+
+-- The gradient never changes, but is cheaper to make than to keep.
+function named.volume(problem, _, density)
+  local grid <close> = problem.grid
+  return density:mean(), problem:set_passive(grid:field(1 / #density), 0)
+end
+
+---@param kind any
+---@param what string
+local function check_kind(kind, what)
+  if named[kind] or type(kind) == "function" then return end
+  fail(kind == "stress" and "unsupported" or "invalid",
+    '%s is %s; it must be "compliance", "volume" or a function', what, internal.describe(kind))
+end
+
+---@param given any
+---@param what string
+---@return gpuopt.Constraint
+local function read_constraint(given, what)
+  if type(given) ~= "table" then
+    fail("invalid", '%s is %s; it must be a table such as {kind = "compliance", max = 10}', what,
+      internal.describe(given))
+  end
+  local constraint = internal.read_options(NAME .. ": " .. what, given, declarations)
+  check_kind(constraint.kind, what .. ".kind")
+  if not is_finite(constraint.max) then
+    fail("invalid", "%s.max is %s; it must be a finite number", what, internal.describe(constraint.max))
+  end
+  if constraint.max == 0 and not constraint.tolerance then
+    fail("invalid", "%s.max is 0, which gives no scale; give a tolerance too", what)
+  end
+  constraint.tolerance = constraint.tolerance or CONSTRAINT_TOLERANCE * math.abs(constraint.max)
+  return constraint
+end
+
+---@param given any
+---@return gpuopt.Constraint[]
+local function read_constraints(given)
+  local is_list = type(given) == "table"
+  for key in pairs(is_list and given or {}) do
+    is_list = is_list and math.type(key) == "integer" and key >= 1 and key <= #given
+  end
+  if not is_list then
+    fail("invalid", 'constraints is %s; it must be a list such as {{kind = "compliance", max = 10}}',
+      internal.describe(given))
+  end
+  if #given > MOST_CONSTRAINTS then
+    fail("invalid", "constraints has %d entries; it may have at most %d", #given, MOST_CONSTRAINTS)
+  end
+  local constraints = {}
+  for i = 1, #given do constraints[i] = read_constraint(given[i], ("constraints[%d]"):format(i)) end
+  return constraints
+end
+
+---Checks the options that set the goals, and fills in `constraints` and `optimizer`.
+---@param options gpuopt.MinimizeOptions
+function goals.read(options)
+  local objective = options.objective
+  check_kind(objective, "objective")
+  options.constraints = read_constraints(options.constraints == nil and {} or options.constraints)
+  local free = #options.constraints == 0
+  if free and objective == "volume" then
+    fail("invalid", 'objective is "volume", but nothing calls for material; give constraints')
+  end
+  local classic = free and objective == "compliance"
+  if classic and not options.volume_fraction then
+    fail("invalid", "volume_fraction is missing; it is required")
+  end
+  options.optimizer = options.optimizer or (classic and "oc" or "mma")
+  if options.optimizer == "oc" and not classic then
+    fail("invalid", 'optimizer is "oc", which minimizes only compliance under volume_fraction; use "mma"')
+  end
+end
+
+---A script's gradient is copied, so the script may keep it and use it again.
+---@param response gpuopt.Response
+---@param what string
+---@param problem gpuopt.Problem
+---@param state gpuopt.State
+---@param density gpuopt.Array
+---@return number
+---@return gpuopt.Array
+local function call_script(response, what, problem, state, density)
+  local grid <close> = problem.grid
+  local succeeded, value, gradient = pcall(response, state, density)
+  local sound = succeeded and is_finite(value)
+    and (getmetatable(gradient) == "gpuopt.array" or type(gradient) == "table")
+  local verdict = sound and "+" or "-"
+  if grid.comm ~= "self" then verdict = table.concat(internal.allgather_strings(NAME, verdict)) end
+  if not succeeded then error(value, 0) end
+  if not sound then
+    fail("invalid", "%s returned %s and %s; it must return a finite number and its gradient by the density",
+      what, internal.describe(value), internal.describe(gradient))
+  end
+  if verdict:find("-", 1, true) then fail("invalid", "%s failed on another rank", what) end
+  return value + 0.0, problem:set_passive(grid:field(gradient), 0)
+end
+
+---Gives a response's value, and a new field with its gradient by the density.
+---@param kind string|gpuopt.Response
+---@param what string names it in messages
+---@param problem gpuopt.Problem
+---@param state gpuopt.State
+---@param density gpuopt.Array
+---@return number
+---@return gpuopt.Array
+function goals.evaluate(kind, what, problem, state, density)
+  if type(kind) == "function" then return call_script(kind, what, problem, state, density) end
+  return named[kind](problem, state, density)
+end
+
+---How far the step is beyond its worst limit, in that limit's tolerances.
+---@param options gpuopt.MinimizeOptions
+---@param step gpuopt.Step
+---@return number
+local function excess(options, step)
+  local limit = options.volume_fraction
+  local worst = limit and (step.volume - limit) / (VOLUME_TOLERANCE * limit) or 0
+  for i, constraint in ipairs(options.constraints) do
+    worst = math.max(worst, (step.constraints[i] - constraint.max) / constraint.tolerance)
+  end
+  return worst
+end
+
+---@param options gpuopt.MinimizeOptions
+---@param step gpuopt.Step
+---@return boolean
+function goals.are_met(options, step) return excess(options, step) <= 1 end
+
+---Whether the design has long been at rest, with constraints that it neither meets nor nears.
+---@param options gpuopt.MinimizeOptions
+---@param history gpuopt.Step[]
+---@param is_settled fun(options: gpuopt.MinimizeOptions, step: gpuopt.Step): boolean
+---@return boolean
+function goals.are_out_of_reach(options, history, is_settled)
+  local first = #history - STUCK_ITERATIONS
+  if #options.constraints == 0 or first < 1 then return false end
+  local least = math.max(1, (1 - STUCK_SHARE) * excess(options, history[first]))
+  for i = first, #history do
+    if not is_settled(options, history[i]) or excess(options, history[i]) <= least then return false end
+  end
+  return true
+end
+
+return goals
