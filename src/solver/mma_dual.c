@@ -7,6 +7,8 @@
 enum {
   MOST = GPUOPT_MMA_MAX_CONSTRAINTS,
   MOST_SUMS = 1 + MOST + MOST * (MOST + 1) / 2,
+  ROUGH_STEPS = 10,
+  STRIDE = 6,
   MOST_STEPS = 500,
   MOST_TRIALS = 80
 };
@@ -71,10 +73,9 @@ static double residual(const dual *self, const point *at) {
   return worst;
 }
 
-/* Where the dual is flat, the damping lets a multiplier grow about tenfold. It fades with the residual. */
-static void solve_newton(const dual *self, const point *at, const bool *held, double *direction) {
+static void solve_newton(const dual *self, const point *at, double damping, const bool *held,
+                         double *direction) {
   const int count = self->count;
-  const double damping = residual(self, at) / 10;
   double rows[MOST][MOST + 1] = {{0}};
   for (int i = 0; i < count; i++) {
     for (int k = 0; k < count; k++) rows[i][k] = held[i] || held[k] ? 0 : at->curvature[i][k];
@@ -92,11 +93,13 @@ static void solve_newton(const dual *self, const point *at, const bool *held, do
 }
 
 /* A direction of ascent that takes no multiplier out through the bound that it is on. */
-static void choose_direction(const dual *self, const point *at, double *direction) {
+static void choose_direction(const dual *self, const point *at, int step, double *direction) {
+  /* Where the dual is flat, this lets a multiplier grow about tenfold, and more once progress proves slow. */
+  const double damping = residual(self, at) / (step < ROUGH_STEPS ? 10 : (double)step * step * step);
   bool held[MOST] = {false};
   for (int i = 0; i < self->count; i++) held[i] = is_blocked(at->multipliers[i], at->gradient[i]);
   for (bool again = true; again;) {
-    solve_newton(self, at, held, direction);
+    solve_newton(self, at, damping, held, direction);
     again = false;
     for (int i = 0; i < self->count; i++)
       if (!held[i] && is_blocked(at->multipliers[i], direction[i])) again = held[i] = true;
@@ -113,8 +116,9 @@ static double dot(int count, const double *a, const double *b) {
   return sum;
 }
 
-/* Moves `at` along the direction until most of the slope is gone, or a multiplier meets a bound. */
-static gpuopt_status search_line(const dual *self, const double *direction, point *at, bool *moved) {
+/* Moves `at` along the direction until only `share` of the slope is left, or a multiplier meets a bound. */
+static gpuopt_status search_line(const dual *self, const double *direction, double share, point *at,
+                                 bool *moved) {
   const int count = self->count;
   const point start = *at;
   const double first_slope = dot(count, start.gradient, direction);
@@ -134,9 +138,9 @@ static gpuopt_status search_line(const dual *self, const double *direction, poin
     const gpuopt_status status = evaluate(self, &trial);
     if (status) return status;
     const double slope = dot(count, trial.gradient, direction);
-    const bool done = residual(self, &trial) <= TOLERANCE ||
-                      (slope <= first_slope / 2 && slope >= -first_slope / 4 &&
-                       (slope >= 0 || trial.value >= start.value - start.rounding));
+    const bool done =
+        residual(self, &trial) <= TOLERANCE ||
+        (fabs(slope) <= share * first_slope && (slope >= 0 || trial.value >= start.value - start.rounding));
     if (done || slope > 0) {
       *at = trial;
       *moved = differs;
@@ -154,17 +158,32 @@ static gpuopt_status search_line(const dual *self, const double *direction, poin
   return GPUOPT_OK;
 }
 
+/* Steps that creep along a ridge add up to its direction. */
+static gpuopt_status extrapolate(const dual *self, const point *earlier, point *at) {
+  double direction[MOST] = {0};
+  for (int i = 0; i < self->count; i++) {
+    const double way = at->multipliers[i] - earlier->multipliers[i];
+    direction[i] = is_blocked(at->multipliers[i], way) ? 0 : way;
+  }
+  return search_line(self, direction, 0.1, at, &(bool){false});
+}
+
 gpuopt_status gpuopt_mma_solve_dual(const gpuopt_array *x, const double *g, gpuopt_mma_data *data) {
   const dual self = {x, g, data, data->functions - 1};
   if (self.count == 0) return GPUOPT_OK;
   point at = {0};
   for (int i = 0; i < self.count; i++) at.multipliers[i] = data->scales[i + 1] > 0 ? 1.0 / self.count : 0;
   gpuopt_status status = evaluate(&self, &at);
+  point earlier = at;
   bool moved = true;
   for (int step = 0; !status && moved && step < MOST_STEPS && residual(&self, &at) > TOLERANCE; step++) {
     double direction[MOST] = {0};
-    choose_direction(&self, &at, direction);
-    status = search_line(&self, direction, &at, &moved);
+    choose_direction(&self, &at, step, direction);
+    /* Rough searches can zigzag across a narrow ridge. A close one lands on it, and sees its curvature. */
+    status = search_line(&self, direction, step < ROUGH_STEPS ? 0.4 : 1e-3, &at, &moved);
+    if (status || step < ROUGH_STEPS || step % STRIDE != 0) continue;
+    status = extrapolate(&self, &earlier, &at);
+    earlier = at;
   }
   if (status) return status;
   if (residual(&self, &at) > LOOSE_TOLERANCE)

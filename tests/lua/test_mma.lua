@@ -105,6 +105,26 @@ t.case("repeated, constant and contradictory constraints do no harm", function()
   assert(x[1] >= 0.4 and x[1] <= 0.6)
 end)
 
+-- A linear function lies below its approximation, so a step from a feasible point must stay feasible.
+t.case("badly scaled linear programs stay feasible and improve", function()
+  local function random(seed) return gpuopt.random(12, {seed = seed}) end
+  for trial = 1, 4 do
+    local function slopes(k) return (random(100 * trial + k) - 0.5) * 10 ^ (10 * random(900 * trial + k)) end
+    local x, df, dg = random(trial), slopes(0), {}
+    for k = 1, 6 do dg[k] = slopes(k) end
+    local start, mma = x:copy(), gpuopt.mma {x = x, constraints = #dg, move = 1}
+    for _ = 1, 10 do
+      local g = {}
+      for k, row in ipairs(dg) do
+        g[k] = row:dot(x - start)
+        assert(g[k] <= 1e-10 * row:norm())
+      end
+      mma:step(x, 0, df, g, dg)
+    end
+    assert(df:dot(x - start) < 0)
+  end
+end)
+
 -- The least sum of w^2 / x over a region of given mean has x in proportion to w.
 t.case("fields reach a closed form, with one constraint and with two", function()
   for _, dtype in ipairs {"f64", "f32"} do
