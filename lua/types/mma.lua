@@ -1,5 +1,8 @@
 ---@meta
 
+---@class gpuopt
+---@field mma fun(options: gpuopt.MmaOptions): gpuopt.Mma
+
 ---@class gpuopt.MmaOptions
 ---@field x gpuopt.Array
 ---@field lower? number|gpuopt.Values

@@ -65,7 +65,8 @@ case("a checkpoint keeps the constraints' values, and refuses other limits", fun
       constraints = {{kind = "compliance", max = max}, {kind = "volume", max = 0.9}}})
   end
   local first, again = run(100, 2), run(100, 1)
-  t.equal({again.history[1].constraints, again.constraints}, {first.history[1].constraints, first.constraints})
+  t.equal({again.history[1].constraints, again.constraints},
+    {first.history[1].constraints, first.constraints})
   t.fails("invalid", "constraints%[1%].max was 100 and is now 90", run, 90, 3)
 end)
 

@@ -90,8 +90,8 @@ end)
 
 t.case("MMA finds the optimum of a convex problem that OC finds, from either side", function()
   local function run(changes)
-    return minimize(with({problem = beam({penalty = 1}, "self"), max_iterations = 60, solver_tolerance = 1e-6},
-      with({change_tolerance = 0}, changes)))
+    return minimize(with({problem = beam({penalty = 1}, "self"), max_iterations = 60, change_tolerance = 0,
+      solver_tolerance = 1e-6}, changes))
   end
   local best, stiffest = run {optimizer = "oc"}, run {optimizer = "mma"}
   t.near({stiffest.value / best.value, stiffest.volume}, {1, 0.4}, 1e-3)

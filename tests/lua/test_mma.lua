@@ -128,7 +128,7 @@ end)
 -- The least sum of w^2 / x over a region of given mean has x in proportion to w.
 t.case("fields reach a closed form, with one constraint and with two", function()
   for _, dtype in ipairs {"f64", "f32"} do
-    local grid = gpuopt.grid {cells = dtype == "f64" and {6, 7} or {6, 5, 2}, dtype = dtype}
+    local grid = gpuopt.grid {cells = dtype == "f64" and {6, 7} or {5, 3, 4}, dtype = dtype}
     local w = grid:field(function(x, y) return 4 + x + y end)
     local left = grid:field(function(x) return x < 2 and 1 or 0 end)
     for _, regions in ipairs {{grid:field(1)}, {left, 1 - left}} do
