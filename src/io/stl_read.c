@@ -1,8 +1,8 @@
 /* Reads an STL file of either kind on the first rank, and gives every rank its triangles. */
 #include "core/memory.h"
 #include "io/file.h"
-#include "io/mesh.h"
 #include "io/text.h"
+#include "io/triangle_mesh.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -41,7 +41,7 @@ static gpuopt_status read_bytes(stl_file *file, int descriptor) {
   return GPUOPT_OK;
 }
 
-static gpuopt_status parse_records(const stl_file *file, size_t count, gpuopt_mesh *mesh) {
+static gpuopt_status parse_records(const stl_file *file, size_t count, gpuopt_triangle_mesh *mesh) {
   mesh->triangles = gpuopt_host_allocate(file->ctx, count, sizeof *mesh->triangles);
   if (!mesh->triangles) return GPUOPT_MEMORY;
   mesh->info.triangles = (int64_t)count;
@@ -61,7 +61,7 @@ static gpuopt_status parse_records(const stl_file *file, size_t count, gpuopt_me
   return GPUOPT_OK;
 }
 
-static gpuopt_status parse_binary(const stl_file *file, gpuopt_mesh *mesh) {
+static gpuopt_status parse_binary(const stl_file *file, gpuopt_triangle_mesh *mesh) {
   uint32_t stated;
   memcpy(&stated, file->bytes + GPUOPT_STL_TITLE, sizeof stated);
   const size_t body = file->nbytes - GPUOPT_STL_HEADER, room = body / GPUOPT_STL_RECORD;
@@ -95,7 +95,7 @@ static bool is_binary(const stl_file *file) {
   return file->nbytes >= GPUOPT_STL_HEADER && (unsigned char)file->bytes[GPUOPT_STL_HEADER - 1] < '\t';
 }
 
-static gpuopt_status parse(stl_file *file, gpuopt_mesh *mesh) {
+static gpuopt_status parse(stl_file *file, gpuopt_triangle_mesh *mesh) {
   if (file->nbytes == 0) return refuse(file, "is empty; export it again");
   if (is_utf16(file)) {
     gpuopt_host_free(file->ctx, file->bytes);
@@ -111,8 +111,8 @@ static gpuopt_status parse(stl_file *file, gpuopt_mesh *mesh) {
                 "as STL");
 }
 
-static void warn_of_faults(const char *path, const gpuopt_mesh *mesh) {
-  const gpuopt_mesh_fault *fault = mesh->open.edges ? &mesh->open : &mesh->flipped;
+static void warn_of_faults(const char *path, const gpuopt_triangle_mesh *mesh) {
+  const gpuopt_triangle_mesh_fault *fault = mesh->open.edges ? &mesh->open : &mesh->flipped;
   if (fault->edges)
     gpuopt_warn(
         mesh->object.ctx,
@@ -122,7 +122,7 @@ static void warn_of_faults(const char *path, const gpuopt_mesh *mesh) {
         fault->near[0], fault->near[1], fault->near[2]);
 }
 
-static gpuopt_status load(const char *path, gpuopt_mesh *mesh) {
+static gpuopt_status load(const char *path, gpuopt_triangle_mesh *mesh) {
   stl_file file = {.ctx = mesh->object.ctx, .path = path};
   const int descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK); /* a pipe is refused, not awaited */
   if (descriptor < 0) return gpuopt_fail_to_read(file.ctx, "read_stl", path, errno);
@@ -132,12 +132,12 @@ static gpuopt_status load(const char *path, gpuopt_mesh *mesh) {
   gpuopt_host_free(file.ctx, file.bytes);
   if (status != GPUOPT_OK) return status;
   if (mesh->info.triangles == 0) return refuse(&file, "is empty: it has no triangles; export it again");
-  status = gpuopt_mesh_measure(mesh);
+  status = gpuopt_triangle_mesh_measure(mesh);
   if (status == GPUOPT_OK) warn_of_faults(path, mesh);
   return status;
 }
 
-static gpuopt_status share(gpuopt_comm *comm, gpuopt_mesh *mesh) {
+static gpuopt_status share(gpuopt_comm *comm, gpuopt_triangle_mesh *mesh) {
   gpuopt_comm_spread(comm, &mesh->info, sizeof mesh->info, 0);
   gpuopt_comm_spread(comm, &mesh->open, sizeof mesh->open, 0);
   gpuopt_comm_spread(comm, &mesh->flipped, sizeof mesh->flipped, 0);
@@ -149,20 +149,20 @@ static gpuopt_status share(gpuopt_comm *comm, gpuopt_mesh *mesh) {
 }
 
 static void destroy_mesh(void *object) {
-  gpuopt_mesh *mesh = object;
+  gpuopt_triangle_mesh *mesh = object;
   gpuopt_host_free(mesh->object.ctx, mesh->triangles);
 }
 
-gpuopt_status gpuopt_io_read_stl(gpuopt_context *ctx, const char *path, gpuopt_mesh **mesh) {
+gpuopt_status gpuopt_io_read_stl(gpuopt_context *ctx, const char *path, gpuopt_triangle_mesh **mesh) {
   gpuopt_comm *comm = gpuopt_comm_world(ctx);
   if (!path) path = "";
   gpuopt_path_compare_ranks(comm, "read_stl", path);
-  gpuopt_mesh *made = gpuopt_object_new(ctx, sizeof *made, destroy_mesh);
+  gpuopt_triangle_mesh *made = gpuopt_object_new(ctx, sizeof *made, destroy_mesh);
   gpuopt_status status = gpuopt_comm_agree(comm, !made             ? GPUOPT_MEMORY
                                                  : comm->rank == 0 ? load(path, made)
                                                                    : GPUOPT_OK);
   if (status == GPUOPT_OK) status = share(comm, made);
-  if (status != GPUOPT_OK) gpuopt_mesh_release(made);
+  if (status != GPUOPT_OK) gpuopt_triangle_mesh_release(made);
   *mesh = status == GPUOPT_OK ? made : NULL;
   return status;
 }

@@ -1,7 +1,7 @@
 /* ASCII STL. Only names depend on where lines end. */
 #include "core/memory.h"
-#include "io/mesh.h"
 #include "io/number.h"
+#include "io/triangle_mesh.h"
 
 #include <float.h>
 #include <math.h>
@@ -10,7 +10,7 @@
 enum { MAX_EXCERPT = 32, MAX_NORMAL_WORDS = 4 };
 
 typedef struct parser {
-  gpuopt_mesh *mesh;
+  gpuopt_triangle_mesh *mesh;
   const char *path, *start, *next, *end;
   int64_t capacity;
   char decimal; /* 0 until a number has one */
@@ -124,7 +124,7 @@ static gpuopt_status read_facet(parser *text, gpuopt_triangle *triangle) {
 }
 
 static gpuopt_status add_facet(parser *text) {
-  gpuopt_mesh *mesh = text->mesh;
+  gpuopt_triangle_mesh *mesh = text->mesh;
   if (mesh->info.triangles == text->capacity) {
     text->capacity += text->capacity / 2 + 64;
     gpuopt_triangle *grown =
@@ -139,7 +139,8 @@ bool gpuopt_stl_starts_as_text(const char *bytes, size_t nbytes) {
   return comes_next((parser){.next = bytes, .end = bytes + nbytes}, "solid");
 }
 
-gpuopt_status gpuopt_stl_parse_text(const char *path, const char *bytes, size_t nbytes, gpuopt_mesh *mesh) {
+gpuopt_status gpuopt_stl_parse_text(const char *path, const char *bytes, size_t nbytes,
+                                    gpuopt_triangle_mesh *mesh) {
   parser text = {.mesh = mesh, .path = path, .start = bytes, .next = bytes, .end = bytes + nbytes};
   for (bool ended = false;;) {
     if (take(&text, "facet")) {

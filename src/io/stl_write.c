@@ -8,8 +8,8 @@
 #include "grid/grid.h"
 #include "io/cubes.h"
 #include "io/file.h"
-#include "io/mesh.h"
 #include "io/stream.h"
+#include "io/triangle_mesh.h"
 
 #include <float.h>
 #include <math.h>

@@ -6,7 +6,7 @@
 #include "core/array_internal.h"
 #include "core/memory.h"
 #include "grid/grid.h"
-#include "io/mesh.h"
+#include "io/triangle_mesh.h"
 
 #include <math.h>
 #include <string.h>
@@ -22,7 +22,7 @@ typedef __int128 wide;
 
 typedef struct caster {
   const gpuopt_grid *grid;
-  const gpuopt_mesh *mesh;
+  const gpuopt_triangle_mesh *mesh;
   double centre[3], scale[3]; /* of the first cell, and fixed-point steps to a unit */
   int64_t first, count;       /* the rows in hand, numbered y fastest */
   int32_t *steps;             /* for each row, the change of winding before each centre and after the last */
@@ -140,7 +140,7 @@ static gpuopt_status refuse_place(const caster *self, const char *fault, int axi
 
 static gpuopt_status place_mesh(caster *self) {
   const gpuopt_grid_options *box = &self->grid->options;
-  const gpuopt_mesh_info *info = &self->mesh->info;
+  const gpuopt_triangle_mesh_info *info = &self->mesh->info;
   if (box->dimension == 2) {
     self->centre[2] = (info->lower[2] + info->upper[2]) / 2;
     self->scale[2] = (double)(CELL * CELL) / fmax(info->upper[2] - info->lower[2], 1e-200);
@@ -157,7 +157,8 @@ static gpuopt_status place_mesh(caster *self) {
   return GPUOPT_OK;
 }
 
-static gpuopt_status refuse_fault(const caster *self, const char *what, const gpuopt_mesh_fault *fault) {
+static gpuopt_status refuse_fault(const caster *self, const char *what,
+                                  const gpuopt_triangle_mesh_fault *fault) {
   return gpuopt_fail(
       self->grid->object.ctx, GPUOPT_INVALID,
       "grid:voxelize: the surface %s at %lld edges, one near (%g, %g, %g), so it has no definite "
@@ -167,7 +168,7 @@ static gpuopt_status refuse_fault(const caster *self, const char *what, const gp
 
 static void warn_of_doubts(const caster *self) {
   gpuopt_context *ctx = self->grid->object.ctx;
-  const gpuopt_mesh_info *info = &self->mesh->info;
+  const gpuopt_triangle_mesh_info *info = &self->mesh->info;
   if (self->tallies[OUTWARD] > 0 && self->tallies[INWARD] > 0)
     gpuopt_warn(ctx, "grid:voxelize: some solids of the surface are inside out; they are filled, but cancel "
                      "any other that they overlap; turn their triangles round");
@@ -200,7 +201,7 @@ static gpuopt_status judge(const caster *self) {
   return GPUOPT_OK;
 }
 
-gpuopt_status gpuopt_grid_voxelize(gpuopt_grid *grid, const gpuopt_mesh *mesh, gpuopt_array **mask) {
+gpuopt_status gpuopt_grid_voxelize(gpuopt_grid *grid, const gpuopt_triangle_mesh *mesh, gpuopt_array **mask) {
   *mask = NULL;
   if (!mesh)
     return gpuopt_fail(grid->object.ctx, GPUOPT_INVALID, "grid:voxelize: the mesh is NULL; read one");

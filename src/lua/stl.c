@@ -7,12 +7,12 @@
 
 static const handle_type surface_type;
 
-static void release_surface(void *mesh) { gpuopt_mesh_release(mesh); }
+static void release_surface(void *mesh) { gpuopt_triangle_mesh_release(mesh); }
 
 static int read_stl(script_call *call) {
   const char *path = value_string(call, 1, "the path");
   call_require_all_ranks(call);
-  gpuopt_mesh **mesh = handle_push(call, &surface_type, NULL);
+  gpuopt_triangle_mesh **mesh = handle_push(call, &surface_type, NULL);
   CALL_ENGINE(call, gpuopt_io_read_stl(call->ctx, path, mesh));
   return 1;
 }
@@ -29,7 +29,7 @@ static int write_stl(script_call *call) {
 
 int stl_voxelize(script_call *call) {
   gpuopt_grid *grid = grid_check(call, 1, NULL);
-  const gpuopt_mesh *mesh = handle_check(call, 2, &surface_type, "the surface");
+  const gpuopt_triangle_mesh *mesh = handle_check(call, 2, &surface_type, "the surface");
   gpuopt_array **mask = array_push(call);
   CALL_ENGINE(call, gpuopt_grid_voxelize(grid, mesh, mask));
   return 1;
@@ -38,7 +38,7 @@ int stl_voxelize(script_call *call) {
 enum { TRIANGLES, LOWER, UPPER, VOLUME, CLOSED };
 
 static int property(script_call *call) {
-  const gpuopt_mesh_info *info = gpuopt_mesh_describe(handle_inspect(call, &surface_type));
+  const gpuopt_triangle_mesh_info *info = gpuopt_triangle_mesh_describe(handle_inspect(call, &surface_type));
   switch (call->variant) {
   case TRIANGLES: lua_pushinteger(call->L, info->triangles); break;
   case LOWER: value_push_numbers(call->L, 3, info->lower); break;
@@ -54,7 +54,7 @@ static int to_string(script_call *call) {
     lua_pushliteral(call->L, "gpuopt.surface (freed)");
     return 1;
   }
-  const gpuopt_mesh_info *info = gpuopt_mesh_describe(handle_inspect(call, &surface_type));
+  const gpuopt_triangle_mesh_info *info = gpuopt_triangle_mesh_describe(handle_inspect(call, &surface_type));
   lua_pushfstring(call->L, "gpuopt.surface (%I triangles, %s)", (lua_Integer)info->triangles,
                   info->closed ? "closed" : "not closed");
   return 1;

@@ -27,10 +27,10 @@ local function one_of_each_type()
 end
 
 t.case("scripts see only the documented names", function()
-  t.equal(keys(gpuopt), "array cg clock comm copula de devices filter full grid io map memory multigrid oc "
-    .. "random rank ranks set_exec stop_requested topopt version zeros")
+  t.equal(keys(gpuopt), "array cg clock comm copula de devices filter full grid io map memory mma multigrid oc "
+    .. "overhang projection random rank ranks set_exec stop_requested symmetry topopt version zeros")
   t.equal(keys(gpuopt.comm), "allgather allreduce barrier broadcast")
-  t.equal(keys(gpuopt.io), "load read_csv save write_csv write_pairs_png write_png write_vtk")
+  t.equal(keys(gpuopt.io), "load read_csv read_stl save write_csv write_pairs_png write_png write_stl write_vtk")
   t.equal(keys(gpuopt.topopt), "minimize problem")
   t.equal(keys(gpuopt.copula),
     "fit fit_pair fit_vine kendall_tau load multivariate pair pseudo_obs quantiles vine")
@@ -221,7 +221,8 @@ t.case("no argument crashes a function", function()
   objects.comm = gpuopt.comm
   for name, methods in pairs {
     array = "get set totable copy gather to astype reshape column sum dot", grid = "field node_field",
-    problem = "solve operator rhs set_passive", state = "compliance energy", stencil = "apply",
+    problem = "solve operator rhs set_passive", stencil = "apply",
+    state = "compliance energy stress von_mises gradient reactions",
     filter = "apply transpose", oc = "step", comm = "allreduce broadcast allgather",
   } do
     for method in methods:gmatch "%S+" do

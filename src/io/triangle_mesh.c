@@ -1,5 +1,5 @@
 /* The size of a surface, and whether it is closed. */
-#include "io/mesh.h"
+#include "io/triangle_mesh.h"
 
 #include "core/memory.h"
 
@@ -9,12 +9,14 @@
 /* Corners are compared to this many bits of the largest coordinate, so that sin(pi) meets 0. */
 enum { WELD_BITS = 32 };
 
-void gpuopt_mesh_release(gpuopt_mesh *mesh) { gpuopt_object_release(mesh); }
+void gpuopt_triangle_mesh_release(gpuopt_triangle_mesh *mesh) { gpuopt_object_release(mesh); }
 
-const gpuopt_mesh_info *gpuopt_mesh_describe(const gpuopt_mesh *mesh) { return &mesh->info; }
+const gpuopt_triangle_mesh_info *gpuopt_triangle_mesh_describe(const gpuopt_triangle_mesh *mesh) {
+  return &mesh->info;
+}
 
-static void find_bounds(gpuopt_mesh *mesh) {
-  gpuopt_mesh_info *info = &mesh->info;
+static void find_bounds(gpuopt_triangle_mesh *mesh) {
+  gpuopt_triangle_mesh_info *info = &mesh->info;
   for (int axis = 0; axis < 3; axis++) info->lower[axis] = INFINITY, info->upper[axis] = -INFINITY;
   for (int64_t i = 0; i < info->triangles; i++)
     for (int corner = 0; corner < 3; corner++)
@@ -26,7 +28,7 @@ static void find_bounds(gpuopt_mesh *mesh) {
 }
 
 /* The tetrahedra meet at a corner of the bounds, since a far origin would cost digits. */
-static double find_volume(const gpuopt_mesh *mesh) {
+static double find_volume(const gpuopt_triangle_mesh *mesh) {
   double sum = 0, normal[3];
   for (int64_t i = 0; i < mesh->info.triangles; i++) {
     gpuopt_triangle_normal(&mesh->triangles[i], normal);
@@ -60,7 +62,7 @@ static int compare_names(const void *left, const void *right) {
   return (a > b) - (a < b);
 }
 
-static void locate_edge(const gpuopt_mesh *mesh, int shift, uint64_t name, double middle[3]) {
+static void locate_edge(const gpuopt_triangle_mesh *mesh, int shift, uint64_t name, double middle[3]) {
   for (int64_t i = 0; i < mesh->info.triangles; i++) {
     const gpuopt_triangle *triangle = &mesh->triangles[i];
     uint64_t names[3];
@@ -74,7 +76,7 @@ static void locate_edge(const gpuopt_mesh *mesh, int shift, uint64_t name, doubl
   }
 }
 
-static gpuopt_status find_faults(gpuopt_mesh *mesh) {
+static gpuopt_status find_faults(gpuopt_triangle_mesh *mesh) {
   const size_t count = 3 * (size_t)mesh->info.triangles;
   uint64_t *names = gpuopt_host_allocate(mesh->object.ctx, count, sizeof *names);
   if (!names) return GPUOPT_MEMORY;
@@ -88,7 +90,7 @@ static gpuopt_status find_faults(gpuopt_mesh *mesh) {
     int64_t balance = 0;
     for (; end < count && names[end] >> 1 == names[first] >> 1; end++) balance += names[end] & 1 ? 1 : -1;
     if (balance == 0 || names[first] == 0) continue;
-    gpuopt_mesh_fault *fault = balance % 2 ? &mesh->open : &mesh->flipped;
+    gpuopt_triangle_mesh_fault *fault = balance % 2 ? &mesh->open : &mesh->flipped;
     if (fault->edges++ == 0) locate_edge(mesh, shift, names[first], fault->near);
   }
   gpuopt_host_free(mesh->object.ctx, names);
@@ -96,7 +98,7 @@ static gpuopt_status find_faults(gpuopt_mesh *mesh) {
   return GPUOPT_OK;
 }
 
-gpuopt_status gpuopt_mesh_measure(gpuopt_mesh *mesh) {
+gpuopt_status gpuopt_triangle_mesh_measure(gpuopt_triangle_mesh *mesh) {
   find_bounds(mesh);
   mesh->info.volume = find_volume(mesh);
   return find_faults(mesh);

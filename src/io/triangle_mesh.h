@@ -1,6 +1,6 @@
 /* The triangles of a surface, and the layout of STL files. Nothing here communicates. */
-#ifndef GPUOPT_IO_MESH_H
-#define GPUOPT_IO_MESH_H
+#ifndef GPUOPT_IO_TRIANGLE_MESH_H
+#define GPUOPT_IO_TRIANGLE_MESH_H
 
 #include "core/context.h"
 
@@ -15,17 +15,18 @@ typedef struct gpuopt_triangle {
   double corners[3][3];
 } gpuopt_triangle;
 
-typedef struct gpuopt_mesh_fault {
+typedef struct gpuopt_triangle_mesh_fault {
   int64_t edges;
   double near[3]; /* the middle of one of them */
-} gpuopt_mesh_fault;
+} gpuopt_triangle_mesh_fault;
 
-struct gpuopt_mesh {
+struct gpuopt_triangle_mesh {
   gpuopt_object object;
-  gpuopt_mesh_info info;
+  gpuopt_triangle_mesh_info info;
   gpuopt_triangle *triangles;
-  gpuopt_mesh_fault open;    /* edges of an odd number of triangles */
-  gpuopt_mesh_fault flipped; /* other edges that are not run along equally often in both directions */
+  gpuopt_triangle_mesh_fault open; /* edges of an odd number of triangles */
+  gpuopt_triangle_mesh_fault
+      flipped; /* other edges that are not run along equally often in both directions */
 };
 
 /* Twice the area, along the outward normal. */
@@ -38,11 +39,12 @@ static inline void gpuopt_triangle_normal(const gpuopt_triangle *triangle, doubl
 }
 
 /* Fills in all else from the triangles, of which there must be one, and their number. */
-gpuopt_status gpuopt_mesh_measure(gpuopt_mesh *mesh);
+gpuopt_status gpuopt_triangle_mesh_measure(gpuopt_triangle_mesh *mesh);
 
 /* Whether the bytes start as ASCII STL does. */
 bool gpuopt_stl_starts_as_text(const char *bytes, size_t nbytes);
 /* Adds the triangles of ASCII STL to an empty mesh. `path` is for messages. */
-gpuopt_status gpuopt_stl_parse_text(const char *path, const char *bytes, size_t nbytes, gpuopt_mesh *mesh);
+gpuopt_status gpuopt_stl_parse_text(const char *path, const char *bytes, size_t nbytes,
+                                    gpuopt_triangle_mesh *mesh);
 
 #endif
