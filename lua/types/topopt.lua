@@ -7,7 +7,8 @@
 ---@field xmin? number
 ---@field penalty? number
 ---@field supports? {where: gpuopt.Region, dofs?: string, value?: number}[]
----@field loads? {where: gpuopt.Region, force: number[]}[]
+---@field loads? {where: gpuopt.Region, force?: number[], moment?: number|number[]}[]
+---@field domain? gpuopt.Region the cells that may hold material
 ---@field passive? {where: gpuopt.Region, value: number}[]
 
 ---@class gpuopt.SolveOptions
@@ -17,6 +18,7 @@
 
 ---@class gpuopt.Problem: gpuopt.Object
 ---@field grid gpuopt.Grid
+---@field domain_cells integer
 local Problem = {}
 
 ---@param density gpuopt.Values

@@ -63,7 +63,8 @@ static void apply_dense(const bench *self) {
 static void set_up(bench *self) {
   const gpuopt_support clamp = {.where.bounded[0] = true, .fixed = {true, true, true}};
   const double end = (double)self->box.cells[0];
-  const gpuopt_load load = {{.bounded = {true, false, true}, .lower = {end}, .upper = {end}}, {0, 0, -1}};
+  const gpuopt_load load = {{.bounded = {true, false, true}, .lower = {end}, .upper = {end}},
+                            .force = {0, 0, -1}};
   gpuopt_problem_options options = self->physics = gpuopt_problem_defaults();
   options.support_count = options.load_count = 1;
   options.supports = &clamp;

@@ -2,6 +2,8 @@
 
 #include "core/memory.h"
 #include "expr/evaluate.h"
+#include "grid/mask.h"
+#include "grid/round.h"
 
 #include <math.h>
 
@@ -118,21 +120,37 @@ static gpuopt_status test_points(const point_set *set, gpuopt_evaluation *test, 
   return status;
 }
 
-/* Each rank tests its own slab. */
-static gpuopt_status select_by_function(const point_set *set, gpuopt_evaluation *test, const int64_t *starts,
-                                        gpuopt_runs *points) {
-  gpuopt_comm *comm = set->grid->comm;
-  const int64_t plane = set->counts[0] * (set->grid->options.dimension == 3 ? set->counts[1] : 1);
-  gpuopt_runs mine = {0};
+/* Joins the ranks' lists, unless `status` is a failure, and frees this one's. */
+static gpuopt_status gather(gpuopt_comm *comm, gpuopt_status status, gpuopt_runs *mine, gpuopt_runs *points) {
   void *all = NULL;
   size_t nbytes = 0;
-  gpuopt_status status = gpuopt_comm_agree(
-      comm, test_points(set, test, starts[comm->rank] * plane, starts[comm->rank + 1] * plane, &mine));
   if (!status)
-    status = gpuopt_comm_concatenate(comm, mine.items, mine.count * sizeof(gpuopt_run), &all, &nbytes);
-  gpuopt_runs_free(comm->ctx, &mine);
+    status = gpuopt_comm_concatenate(comm, mine->items, mine->count * sizeof(gpuopt_run), &all, &nbytes);
+  gpuopt_runs_free(comm->ctx, mine);
   const int64_t count = (int64_t)(nbytes / sizeof(gpuopt_run));
   if (!status) *points = (gpuopt_runs){all, count, count};
+  return status;
+}
+
+/* Each rank tests its own slab. */
+static gpuopt_status select_by_function(const point_set *set, gpuopt_evaluation *test, gpuopt_runs *points) {
+  gpuopt_comm *comm = set->grid->comm;
+  const int64_t *starts = set->grid->starts[set->location];
+  const int64_t plane = set->counts[0] * (set->grid->options.dimension == 3 ? set->counts[1] : 1);
+  gpuopt_runs mine = {0};
+  const gpuopt_status status =
+      test_points(set, test, starts[comm->rank] * plane, starts[comm->rank + 1] * plane, &mine);
+  return gather(comm, gpuopt_comm_agree(comm, status), &mine, points);
+}
+
+static gpuopt_status select_by_mask(gpuopt_grid *grid, const gpuopt_array *mask, gpuopt_location location,
+                                    const char *what, gpuopt_runs *points) {
+  gpuopt_runs mine = {0}, cells = {0};
+  gpuopt_status status = gather(grid->comm, gpuopt_mask_scan(grid, mask, what, &mine), &mine,
+                                location == GPUOPT_CELLS ? points : &cells);
+  if (!status && location == GPUOPT_NODES)
+    status = gpuopt_comm_agree(grid->comm, gpuopt_mask_corners(grid, &cells, points));
+  gpuopt_runs_free(grid->object.ctx, &cells);
   return status;
 }
 
@@ -140,12 +158,23 @@ gpuopt_status gpuopt_region_select(gpuopt_grid *grid, const gpuopt_region *regio
                                    bool trapezoid, const char *what, gpuopt_runs *points) {
   gpuopt_context *ctx = grid->object.ctx;
   const point_set set = point_set_of(grid, location);
+  const char *fault = NULL;
+  gpuopt_status status = GPUOPT_OK;
   if (region->kind == GPUOPT_REGION_BOX)
     return gpuopt_comm_agree(grid->comm, select_box(&set, region, trapezoid, what, points));
-  if (region->kind != GPUOPT_REGION_FUNCTION || !region->function.batch)
-    return gpuopt_fail(ctx, GPUOPT_INVALID, "%s is neither a box nor a function", what);
-  gpuopt_evaluation test = {.what = what, .function = region->function};
-  const gpuopt_status status = select_by_function(&set, &test, grid->starts[location], points);
+  if (region->kind == GPUOPT_REGION_SPHERE || region->kind == GPUOPT_REGION_CYLINDER) {
+    status = gpuopt_comm_agree(grid->comm, gpuopt_round_select(grid, region, location, what, points));
+    fault = region->kind == GPUOPT_REGION_SPHERE ? "the sphere holds no" : "the cylinder holds no";
+  } else if (region->kind == GPUOPT_REGION_MASK && region->mask) {
+    status = select_by_mask(grid, region->mask, location, what, points);
+    fault = "the mask is below 0.5 at every";
+  } else if (region->kind == GPUOPT_REGION_FUNCTION && region->function.batch) {
+    status =
+        select_by_function(&set, &(gpuopt_evaluation){.what = what, .function = region->function}, points);
+    fault = "the function is false at every";
+  } else {
+    return gpuopt_fail(ctx, GPUOPT_INVALID, "%s is of an unknown kind, or lacks its function or mask", what);
+  }
   if (status || points->count > 0) return status;
-  return gpuopt_fail(ctx, GPUOPT_INVALID, "%s is empty: the function is false at every %s", what, set.noun);
+  return gpuopt_fail(ctx, GPUOPT_INVALID, "%s is empty: %s %s", what, fault, set.noun);
 }

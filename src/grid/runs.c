@@ -38,21 +38,32 @@ static const gpuopt_run *covering(const gpuopt_runs *runs, int64_t *next, int64_
   return run->start > position ? NULL : run;
 }
 
-gpuopt_status gpuopt_runs_merge(gpuopt_context *ctx, gpuopt_runs *runs, const gpuopt_runs *more, bool add) {
+typedef enum overlap { ADD, REPLACE, KEEP } overlap;
+
+static gpuopt_status combine(gpuopt_context *ctx, gpuopt_runs *runs, const gpuopt_runs *more, overlap rule) {
   gpuopt_runs merged = {0};
   gpuopt_status status = GPUOPT_OK;
   for (int64_t position = 0, next[2] = {0, 0}; status == GPUOPT_OK && position < INT64_MAX;) {
     int64_t limit = INT64_MAX;
     const gpuopt_run *under = covering(runs, &next[0], position, &limit);
     const gpuopt_run *over = covering(more, &next[1], position, &limit);
-    const double value = (over ? over->value : 0) + (under && (add || !over) ? under->value : 0);
-    if (under || over)
+    const double value =
+        (over && rule != KEEP ? over->value : 0) + (under && (rule != REPLACE || !over) ? under->value : 0);
+    if (rule == KEEP ? under && over : under || over)
       status = gpuopt_runs_append(ctx, &merged, (gpuopt_run){position, limit - position, value});
     position = limit;
   }
   gpuopt_runs_free(ctx, status == GPUOPT_OK ? runs : &merged);
   if (status == GPUOPT_OK) *runs = merged;
   return status;
+}
+
+gpuopt_status gpuopt_runs_merge(gpuopt_context *ctx, gpuopt_runs *runs, const gpuopt_runs *more, bool add) {
+  return combine(ctx, runs, more, add ? ADD : REPLACE);
+}
+
+gpuopt_status gpuopt_runs_keep(gpuopt_context *ctx, gpuopt_runs *runs, const gpuopt_runs *where) {
+  return combine(ctx, runs, where, KEEP);
 }
 
 int64_t gpuopt_runs_size(const gpuopt_runs *runs) {

@@ -22,6 +22,8 @@ void gpuopt_runs_free(gpuopt_context *ctx, gpuopt_runs *runs);
 gpuopt_status gpuopt_runs_append(gpuopt_context *ctx, gpuopt_runs *runs, gpuopt_run run);
 /* Lays `more` over `runs`. Where they overlap, values add or else those of `more` win. */
 gpuopt_status gpuopt_runs_merge(gpuopt_context *ctx, gpuopt_runs *runs, const gpuopt_runs *more, bool add);
+/* Drops the elements that `where` lacks. */
+gpuopt_status gpuopt_runs_keep(gpuopt_context *ctx, gpuopt_runs *runs, const gpuopt_runs *where);
 /* The number of elements. */
 int64_t gpuopt_runs_size(const gpuopt_runs *runs);
 /* `hint`, 0 at first, makes a series of rising indices cheap. */

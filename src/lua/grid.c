@@ -78,8 +78,8 @@ gpuopt_array *grid_push_output(script_call *call, gpuopt_grid *grid, int index) 
   return array_check(call, -1, "out");
 }
 
-static gpuopt_function read_function_of_position(script_call *call, int index, const char *what,
-                                                 const gpuopt_grid *grid, bool predicate, compile_mode mode) {
+gpuopt_function grid_read_function(script_call *call, int index, const char *what, const gpuopt_grid *grid,
+                                   bool predicate, compile_mode mode) {
   const gpuopt_grid_options *box = gpuopt_grid_describe(grid);
   double samples[CALLBACK_SAMPLES * 3];
   for (int point = 0; point < CALLBACK_SAMPLES; point++)
@@ -102,7 +102,7 @@ static void fill_field(script_call *call, gpuopt_array *field, int index) {
     CALL_ENGINE(call, gpuopt_array_fill(field, lua_tonumber(L, index)));
   } else if (lua_isfunction(L, index)) {
     const gpuopt_function function =
-        read_function_of_position(call, index, "the function", gpuopt_field_grid(field), false, mode);
+        grid_read_function(call, index, "the function", gpuopt_field_grid(field), false, mode);
     callback_check(call, CALL_RETRYING(call, gpuopt_field_evaluate(field, function)));
   } else if (lua_istable(L, index) || handle_is(L, index, &array_type)) {
     array_assign_input(call, field, index, "values");
@@ -122,55 +122,6 @@ static int new_node_field(script_call *call) {
                                          : (int)value_integer(call, 2, "components", &range_count);
   fill_field(call, grid_push_field(call, grid, GPUOPT_NODES, components), 3);
   return 1;
-}
-
-typedef struct interval {
-  bool bounded;
-  double lower, upper;
-} interval;
-
-static void read_interval(script_call *call, int index, const char *what, const option *self, void *target) {
-  (void)self;
-  double ends[2];
-  int64_t length;
-  if (lua_type(call->L, index) == LUA_TNUMBER) {
-    ends[0] = ends[1] = value_number(call, index, what, &range_finite);
-  } else if (value_is_list(call->L, index, &length) && length == 2) {
-    for (int i = 0; i < 2; i++)
-      ends[i] = value_number(call, -1, value_push_entry(call, index, what, i), &range_not_nan);
-  } else {
-    value_refuse(call, index, what, "a coordinate, or two as {from, to}");
-  }
-  *(interval *)target = (interval){true, ends[0], ends[1]};
-}
-
-gpuopt_region grid_read_region(script_call *call, int index, const char *what, const gpuopt_grid *grid,
-                               compile_mode mode) {
-  static const option spec[] = {{.key = "x", .read = read_interval},
-                                {.key = "y", .read = read_interval, .offset = sizeof(interval)},
-                                {.key = "z", .read = read_interval, .offset = 2 * sizeof(interval)},
-                                {OPTION_UNSUPPORTED("cylinder")},
-                                {OPTION_UNSUPPORTED("sphere")},
-                                {0}};
-  if (lua_isfunction(call->L, index))
-    return (gpuopt_region){.kind = GPUOPT_REGION_FUNCTION,
-                           .function = read_function_of_position(call, index, what, grid, true, mode)};
-  if (handle_is(call->L, index, &array_type))
-    call_fail(call, GPUOPT_UNSUPPORTED, "%s is a mask, which this version does not support; give a function",
-              what);
-  if (!lua_istable(call->L, index)) value_refuse(call, index, what, "a box such as {x = 0}, or a function");
-
-  interval axes[3] = {0};
-  options_read(call, index, what, spec, axes);
-  if (axes[2].bounded && gpuopt_grid_describe(grid)->dimension == 2)
-    call_invalid(call, "%s bounds z, but the grid is 2D; use x and y", what);
-  gpuopt_region box = {.kind = GPUOPT_REGION_BOX};
-  for (int axis = 0; axis < 3; axis++) {
-    box.bounded[axis] = axes[axis].bounded;
-    box.lower[axis] = axes[axis].lower;
-    box.upper[axis] = axes[axis].upper;
-  }
-  return box;
 }
 
 enum { CELLS, SIZE, ORIGIN, SPACING, DTYPE, DEVICE, COMM };

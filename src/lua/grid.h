@@ -20,4 +20,8 @@ gpuopt_array *grid_push_output(script_call *call, gpuopt_grid *grid, int index);
 gpuopt_region grid_read_region(script_call *call, int index, const char *what, const gpuopt_grid *grid,
                                compile_mode mode);
 
+/* The function of position at `index`, for this grid's points. A `predicate` answers true or false. */
+gpuopt_function grid_read_function(script_call *call, int index, const char *what, const gpuopt_grid *grid,
+                                   bool predicate, compile_mode mode);
+
 #endif

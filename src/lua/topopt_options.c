@@ -20,7 +20,7 @@ typedef struct entry_options {
   int where;
   const char *dofs;
   double value;
-  vector force;
+  vector force, moment;
 } entry_options;
 
 static gpuopt_region read_entry(script_call *call, const char *what, const region_setting *setting,
@@ -49,10 +49,19 @@ static void read_support(script_call *call, const char *what, const region_setti
   for (int axis = 0; axes[axis]; axis++) support->fixed[axis] = strchr(entry.dofs, axes[axis]);
 }
 
+/* In 2D a moment is one number. */
+static void read_moment(script_call *call, int index, const char *what, const option *self, void *target) {
+  if (lua_type(call->L, index) == LUA_TNUMBER)
+    *(vector *)target = (vector){1, {value_number(call, index, what, &range_finite)}};
+  else
+    option_vector(call, index, what, self, target);
+}
+
 static void read_load(script_call *call, const char *what, const region_setting *setting, void *target) {
   static const option spec[] = {{OPTION(entry_options, where, option_value), .required = true},
                                 {OPTION_UNSUPPORTED("heat")},
-                                {OPTION(entry_options, force, option_vector), .required = true},
+                                {OPTION(entry_options, force, option_vector)},
+                                {OPTION(entry_options, moment, read_moment)},
                                 {0}};
   entry_options entry = {0};
   gpuopt_load *load = target;
@@ -60,6 +69,12 @@ static void read_load(script_call *call, const char *what, const region_setting 
   option_check_axes(call, &entry.force, call_format(call, "%s.force", what),
                     gpuopt_grid_describe(setting->grid)->dimension);
   memcpy(load->force, entry.force.values, sizeof load->force);
+  const int turns = gpuopt_grid_describe(setting->grid)->dimension == 2 ? 1 : 3;
+  if (!entry.force.count && !entry.moment.count)
+    call_invalid(call, "%s.force is missing; a load needs a force or a moment", what);
+  if (entry.moment.count && entry.moment.count != turns)
+    call_invalid(call, "%s.moment must be %s", what, turns == 1 ? "one number in 2D" : "three numbers in 3D");
+  memcpy(load->moment + 3 - turns, entry.moment.values, turns * sizeof(double));
 }
 
 static void read_passive(script_call *call, const char *what, const region_setting *setting, void *target) {
@@ -115,7 +130,7 @@ typedef struct problem_options {
   material_options material;
   double xmin, penalty;
   vector gravity;
-  int load_cases;
+  int load_cases, domain;
   int supports, loads, passive;
   compile_mode compile;
 } problem_options;
@@ -141,7 +156,7 @@ static const option problem_spec[] = {
     {OPTION_UNSUPPORTED("source")},
     {OPTION_UNSUPPORTED("convection")},
     {OPTION(problem_options, gravity, option_vector)},
-    {OPTION_UNSUPPORTED("domain")},
+    {OPTION(problem_options, domain, option_value)},
     {OPTION(problem_options, load_cases, option_value)},
     {0}};
 
@@ -161,6 +176,13 @@ int topopt_new_problem(script_call *call) {
   option_check_axes(call, &given.gravity, "gravity", gpuopt_grid_describe(grid)->dimension);
   memcpy(options.gravity, given.gravity.values, sizeof options.gravity);
   const region_setting setting = {grid, given.compile};
+  gpuopt_region domain;
+  if (given.domain) {
+    call_push_kept(call, given.domain);
+    domain = grid_read_region(call, -1, "domain", grid, given.compile);
+    options.domain = &domain;
+    lua_pop(call->L, 1);
+  }
   options.supports = read_list(call, given.supports, "supports", &setting, read_support,
                                sizeof(gpuopt_support), &options.support_count);
   options.loads =

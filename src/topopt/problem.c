@@ -122,12 +122,17 @@ gpuopt_setting gpuopt_problem_setting(const gpuopt_problem *problem, int index) 
   const size_t count = sizeof settings / sizeof *settings;
   if ((size_t)index < count) return settings[index];
   /* These are listed only where they are used, so that checkpoints without them resume. */
-  if (problem->heavy && (size_t)index == count)
-    return gpuopt_setting_of_numbers("gravity", grid->dimension, problem->gravity);
-  if (problem->case_count > 0 && (size_t)index == count + problem->heavy)
-    return gpuopt_setting_of_digest("load_cases", gpuopt_load_cases_digest(problem));
-  return (gpuopt_setting){0};
+  gpuopt_setting extras[3] = {0}, *next = extras;
+  const double domain_cells = (double)problem->domain_cells;
+  if (problem->heavy) *next++ = gpuopt_setting_of_numbers("gravity", grid->dimension, problem->gravity);
+  if (problem->case_count > 0)
+    *next++ = gpuopt_setting_of_digest("load_cases", gpuopt_load_cases_digest(problem));
+  if (domain_cells < cells[0] * cells[1] * cells[2])
+    *next = gpuopt_setting_of_numbers("domain", 1, &domain_cells);
+  return (size_t)index - count < 3 ? extras[index - count] : (gpuopt_setting){0};
 }
+
+int64_t gpuopt_problem_domain_cells(const gpuopt_problem *problem) { return problem->domain_cells; }
 
 gpuopt_status gpuopt_problem_set_passive(gpuopt_problem *problem, gpuopt_array *field, const double *value) {
   const gpuopt_array model = gpuopt_field_model(problem->grid, GPUOPT_CELLS, 1);

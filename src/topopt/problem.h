@@ -15,6 +15,7 @@ struct gpuopt_problem {
   double youngs_modulus, poisson_ratio, xmin, penalty, gravity[3];
   int case_count; /* 0 unless the options list load cases */
   struct gpuopt_posed_case *cases;
+  int64_t domain_cells;
   gpuopt_supports supports;
   gpuopt_local_runs loads, passive;
   gpuopt_digest supports_digest, loads_digest, passive_digest; /* of all ranks' runs */

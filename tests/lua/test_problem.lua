@@ -104,11 +104,9 @@ t.case("a mistake in a list names its entry", function()
 end)
 
 t.case("what this version lacks is refused, not ignored", function()
-  for _, key in ipairs {"source", "convection", "domain"} do
+  for _, key in ipairs {"source", "convection"} do
     t.fails("unsupported", key, bar, {[key] = {}})
   end
   t.fails("unsupported", "heat", bar, {physics = "heat", material = {conductivity = 1}})
-  t.fails("unsupported", "sphere", bar, {supports = {{where = {sphere = {}}}}})
-  t.fails("unsupported", "mask", bar, {supports = {{where = rho}}})
   t.fails("unsupported", "algebraic", gpuopt.multigrid, bar():operator(rho), {kind = "algebraic"})
 end)

@@ -20,7 +20,7 @@ static gpuopt_status awkward_problem(const int64_t cells[3], gpuopt_problem **pr
       {{.bounded = {true, false, true}, .lower = {1, 0, 1}, .upper = {1, 0, 5}}, {true, true, true}, 0},
       {{.bounded = {true, true, true}, .lower = {13, 1, 3}, .upper = {13, 1, 3}}, {false, true, false}, 0.5},
   };
-  const gpuopt_load load = {{.bounded[0] = true, .lower = {11}, .upper = {12}}, {0, 0, -1}};
+  const gpuopt_load load = {{.bounded[0] = true, .lower = {11}, .upper = {12}}, .force = {0, 0, -1}};
   const gpuopt_passive passive = {{GPUOPT_REGION_FUNCTION, .function.batch = in_slot}, 1};
   const gpuopt_problem_options options = {1, 0.3, 1e-3, 3, 2, 1, 1, supports, &load, &passive};
   gpuopt_grid *grid = NULL;

@@ -42,7 +42,13 @@ GPUOPT_API gpuopt_status gpuopt_field_evaluate(gpuopt_array *field, gpuopt_funct
 GPUOPT_API gpuopt_grid *gpuopt_field_grid(const gpuopt_array *array);
 GPUOPT_API gpuopt_location gpuopt_field_location(const gpuopt_array *field);
 
-typedef enum gpuopt_region_kind { GPUOPT_REGION_BOX, GPUOPT_REGION_FUNCTION } gpuopt_region_kind;
+typedef enum gpuopt_region_kind {
+  GPUOPT_REGION_BOX,
+  GPUOPT_REGION_FUNCTION,
+  GPUOPT_REGION_SPHERE,
+  GPUOPT_REGION_CYLINDER,
+  GPUOPT_REGION_MASK
+} gpuopt_region_kind;
 
 /* Selects nodes or cell centres. All zeros is the whole grid. */
 typedef struct gpuopt_region {
@@ -53,6 +59,10 @@ typedef struct gpuopt_region {
   /* Takes coordinates, one input an axis, and gives non-zero inside. Used only by the call it is passed to.
    */
   gpuopt_function function;
+  /* A closed sphere around `from`, or a cylinder with flat ends at `from` and `to`, with the same slack. */
+  double from[3], to[3], radius;
+  /* A cell field: selects the cells at 0.5 or above, or their corners. Used only by the call. */
+  const gpuopt_array *mask;
 } gpuopt_region;
 
 #endif

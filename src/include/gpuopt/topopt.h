@@ -15,6 +15,7 @@ typedef struct gpuopt_support {
 typedef struct gpuopt_load {
   gpuopt_region where; /* nodes */
   double force[3];     /* a total: spread with trapezoid weights over a box, equally over other regions */
+  double moment[3];    /* about the centre of the nodes; in 2D only its z */
 } gpuopt_load;
 
 typedef struct gpuopt_load_case {
@@ -40,6 +41,9 @@ typedef struct gpuopt_problem_options {
   /* In place of `loads`. Gravity and the supports' values act in each case. */
   int load_case_count;
   const gpuopt_load_case *load_cases;
+  /* NULL, or the cells that may hold material. The others are passive at 0, and loads act only on nodes that
+   * touch it. */
+  const gpuopt_region *domain;
 } gpuopt_problem_options;
 
 typedef struct gpuopt_problem gpuopt_problem;
@@ -53,6 +57,8 @@ GPUOPT_API gpuopt_status gpuopt_problem_new(gpuopt_grid *grid, const gpuopt_prob
 GPUOPT_API void gpuopt_problem_release(gpuopt_problem *problem);
 /* Borrowed. */
 GPUOPT_API gpuopt_grid *gpuopt_problem_grid(const gpuopt_problem *problem);
+/* The number of cells in the domain, or in the grid if there is none. */
+GPUOPT_API int64_t gpuopt_problem_domain_cells(const gpuopt_problem *problem);
 /* For a checkpoint: what tells this problem from any other, on any ranks and device. Past the last, the name
  * is NULL. */
 GPUOPT_API gpuopt_setting gpuopt_problem_setting(const gpuopt_problem *problem, int index);
