@@ -107,6 +107,11 @@ function internal.problem_settings(problem) end
 ---@return gpuopt.CheckpointPart[]
 function internal.state_parts(state) end
 
+---Makes the field from which that kind of adjoint solve starts, so that `state_parts` lists it.
+---@param state gpuopt.State
+---@param kind "stress"|"gradient"
+function internal.reserve_adjoint(state, kind) end
+
 ---Checks the options and makes an optimizer, which keeps `driver`.
 ---@param operation string
 ---@param given any

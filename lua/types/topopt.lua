@@ -57,18 +57,26 @@ function State:energy() end
 ---@alias gpuopt.Response fun(state: gpuopt.State, density: gpuopt.Array): number, gpuopt.Values
 
 ---@class gpuopt.Constraint
----@field kind "compliance"|"volume"|gpuopt.Response
+---@field kind "compliance"|"volume"|"stress"|gpuopt.Response
 ---@field max number
 ---@field tolerance? number by which a feasible design may exceed `max`; a thousandth of it by default
+
+---@class gpuopt.ProjectionSchedule
+---@field beta number|number[] used in turn
+---@field every? integer iterations for each beta but the last; 25 by default
+---@field threshold? number 0.5 by default
 
 ---@class gpuopt.MinimizeOptions
 ---@field problem gpuopt.Problem
 ---@field volume_fraction? number
 ---@field filter_kind? "cone"|"gaussian"
 ---@field filter_radius? number in the grid's units; 1.5 times the largest spacing by default
----@field objective? "compliance"|"volume"|gpuopt.Response
+---@field objective? "compliance"|"volume"|"stress"|gpuopt.Response
 ---@field constraints? gpuopt.Constraint[]
 ---@field optimizer? "oc"|"mma"
+---@field projection? gpuopt.ProjectionSchedule
+---@field symmetry? ("x"|"y"|"z")[]
+---@field overhang? {direction: "+x"|"-x"|"+y"|"-y"|"+z"|"-z"}
 ---@field initial? gpuopt.FieldSource
 ---@field move? number
 ---@field max_iterations? integer

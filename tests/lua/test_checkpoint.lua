@@ -42,13 +42,20 @@ local variants = {
   ["MMA"] = {optimizer = "mma"},
   ["constraints"] = {objective = function(state) return state:compliance() end, volume_fraction = 0.9,
     constraints = {{kind = "volume", max = 0.5}, {kind = "compliance", max = 100}}},
+  ["stress"] = {constraints = {{kind = "stress", max = 1}}},
+  ["a script's adjoint"] = {objective = function(state)
+    return state.u:dot(state.u) / 2, state:gradient(state.u)
+  end},
+  ["gravity and maps"] = {problem = {gravity = {0, 0, -0.01}}, symmetry = {"y"}, overhang = {direction = "+z"},
+    projection = {beta = {1, 2, 4}, every = 3}},
   ["2D"] = {grid = {cells = {40, 30}},
     problem = {loads = {{where = {x = 40, y = 0}, force = {0, -1}}}, passive = {}}},
   ["an adjoint"] = {grid = {cells = {12, 8, 12}},
     problem = {supports = {{where = {x = 0}}, {where = {x = 12, z = 12}, dofs = "x", value = 0.01}}}},
 }
 for _, name in ipairs {
-  "f32", "f64, Gaussian filter", "a first design", "2D", "an adjoint", "MMA", "constraints",
+  "f32", "f64, Gaussian filter", "a first design", "2D", "an adjoint", "MMA", "constraints", "stress",
+  "a script's adjoint", "gravity and maps",
 } do
   case("a resumed run ends bit for bit as an unbroken one: " .. name, function()
     local options = variants[name]
@@ -68,6 +75,19 @@ case("a checkpoint keeps the constraints' values, and refuses other limits", fun
   t.equal({again.history[1].constraints, again.constraints},
     {first.history[1].constraints, first.constraints})
   t.fails("invalid", "constraints%[1%].max was 100 and is now 90", run, 90, 3)
+end)
+
+case("a checkpoint refuses other maps", function()
+  local maps = {symmetry = {"y"}, overhang = {direction = "+z"}, projection = {beta = {1, 2}}, optimizer = "mma",
+    move = 0.1, max_iterations = 1}
+  minimize(with(maps))
+  for _, change in ipairs {
+    {"symmetry", {"x"}}, {"symmetry", false}, {"overhang", {direction = "-z"}}, {"overhang", false},
+    {"projection", {beta = {1, 3}}}, {"projection", {beta = {1, 2}, every = 5}},
+    {"projection", {beta = {1, 2}, threshold = 0.4}}, {"projection", false},
+  } do
+    t.fails("invalid", "another problem.*" .. change[1], minimize, with(maps, {[change[1]] = change[2]}))
+  end
 end)
 
 case("checkpoints come every so many iterations, and at the end", function()

@@ -1,4 +1,5 @@
 -- The `checkpoint` option of topopt.minimize. docs/files.md describes the file.
+local Maps = require "gpuopt.topopt.maps"
 local gpuopt = require "gpuopt.native"
 local internal = require "gpuopt.internal"
 
@@ -60,6 +61,7 @@ function Checkpoint.new(options, grid)
   for i, constraint in ipairs(options.constraints) do
     for _, key in ipairs {"kind", "max"} do add(("constraints[%d].%s"):format(i, key), constraint[key]) end
   end
+  Maps.list_settings(options, add)
   local initial = options.initial or "uniform"
   local from_field = options.initial ~= nil and type(initial) ~= "number"
   settings[#settings + 1] = {"initial", from_field and "a field" or initial --[[@as string|number]]}

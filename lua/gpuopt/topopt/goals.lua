@@ -7,6 +7,8 @@ local VOLUME_TOLERANCE = 1e-4 -- relative; well above the rounding of an f32 des
 local CONSTRAINT_TOLERANCE = 1e-3 -- relative
 -- A run is stuck if the worst excess loses less than this share in this many iterations.
 local STUCK_SHARE, STUCK_ITERATIONS = 0.01, 10
+local STRESS_POWER = 8 -- of the p-norm: a higher one is nearer the peak, but makes the design swing
+local LEAST_STRESSED_DESIGN = 1e-3 -- the relaxed stress has no finite slope at 0
 
 local declarations = {
   {"kind", "any", required = true},
@@ -21,8 +23,8 @@ local function is_finite(value) return type(value) == "number" and math.abs(valu
 local goals = {}
 
 ---The responses that have names. Each gives a value and a new field: its gradient by the density, which is 0
----in passive cells.
----@type table<string, fun(problem: gpuopt.Problem, state: gpuopt.State, density: gpuopt.Array): number, any>
+---in passive cells. If that is the gradient of a smooth stand-in, a third result is the stand-in over the value.
+---@type table<string, fun(problem: gpuopt.Problem, state: gpuopt.State, rho: gpuopt.Array): number, any, any>
 local named = {}
 
 function named.compliance(_, state) return state:compliance() end
@@ -33,12 +35,21 @@ function named.volume(problem, _, density)
   return density:mean(), problem:set_passive(grid:field(1 / #density), 0)
 end
 
+-- The p-norm is matched to the peak anew for each design, so a checkpoint has no factor to keep.
+function named.stress(_, state)
+  local stresses = state:von_mises {relaxed = true}
+  local peak = stresses:max()
+  stresses:free()
+  local norm, gradient = state:stress {aggregate = "pnorm", p = STRESS_POWER}
+  return peak, gradient, peak > 0 and norm / peak or 1
+end
+
 ---@param kind any
 ---@param what string
 local function check_kind(kind, what)
   if named[kind] or type(kind) == "function" then return end
-  fail(kind == "stress" and "unsupported" or "invalid",
-    '%s is %s; it must be "compliance", "volume" or a function', what, internal.describe(kind))
+  fail("invalid", '%s is %s; it must be "compliance", "volume", "stress" or a function', what,
+    internal.describe(kind))
 end
 
 ---@param given any
@@ -53,6 +64,9 @@ local function read_constraint(given, what)
   check_kind(constraint.kind, what .. ".kind")
   if not is_finite(constraint.max) then
     fail("invalid", "%s.max is %s; it must be a finite number", what, internal.describe(constraint.max))
+  end
+  if constraint.kind == "stress" and constraint.max <= 0 then
+    fail("invalid", "%s.max is %g; a limit on stress must be positive", what, constraint.max)
   end
   if constraint.max == 0 and not constraint.tolerance then
     fail("invalid", "%s.max is 0, which gives no scale; give a tolerance too", what)
@@ -80,6 +94,54 @@ local function read_constraints(given)
   return constraints
 end
 
+---@param problem gpuopt.Problem
+---@return boolean
+function goals.has_gravity(problem)
+  for _, setting in ipairs(internal.problem_settings(problem)) do
+    if setting[1] == "gravity" then return true end
+  end
+  return false
+end
+
+---Whether the objective or a constraint is of this kind.
+---@param options gpuopt.MinimizeOptions
+---@param wanted string a name, or "function"
+---@return boolean
+function goals.include(options, wanted)
+  local function matches(kind) return kind == wanted or type(kind) == "function" and wanted == "function" end
+  for _, constraint in ipairs(options.constraints) do
+    if matches(constraint.kind) then return true end
+  end
+  return matches(options.objective)
+end
+
+---The lower bound of the design.
+---@param options gpuopt.MinimizeOptions
+---@return number
+function goals.least_design(options) return goals.include(options, "stress") and LEAST_STRESSED_DESIGN or 0 end
+
+---Gives the state every adjoint that the run may start a solve from, so that checkpoints hold them.
+---@param options gpuopt.MinimizeOptions
+---@param state gpuopt.State
+function goals.reserve_adjoints(options, state)
+  local scripted = goals.include(options, "function")
+  if scripted or goals.include(options, "stress") then internal.reserve_adjoint(state, "stress") end
+  if scripted then internal.reserve_adjoint(state, "gradient") end
+end
+
+---Refuses a part that carries only its own weight: no material at all is then best by every named response.
+---@param options gpuopt.MinimizeOptions
+---@param grid gpuopt.Grid
+function goals.check_burden(options, grid)
+  if goals.include(options, "function") or not goals.has_gravity(options.problem) then return end
+  local empty <close> = grid:field(0)
+  local state <close> = options.problem:solve(empty, {tolerance = 0.1})
+  if state.converged and state:energy() == 0 then
+    fail("invalid", "only the design's own weight loads it, so it would vanish; add loads, passive solid "
+      .. "cells for it to carry, or a constraint function that calls for material")
+  end
+end
+
 ---Checks the options that set the goals, and fills in `constraints` and `optimizer`.
 ---@param options gpuopt.MinimizeOptions
 function goals.read(options)
@@ -87,6 +149,9 @@ function goals.read(options)
   check_kind(objective, "objective")
   options.constraints = read_constraints(options.constraints == nil and {} or options.constraints)
   local free = #options.constraints == 0
+  if free and objective == "stress" and not options.volume_fraction then
+    fail("invalid", 'objective is "stress", but nothing limits the material; give volume_fraction')
+  end
   if free and objective == "volume" then
     fail("invalid", 'objective is "volume", but nothing calls for material; give constraints')
   end
@@ -94,7 +159,12 @@ function goals.read(options)
   if classic and not options.volume_fraction then
     fail("invalid", "volume_fraction is missing; it is required")
   end
-  options.optimizer = options.optimizer or (classic and "oc" or "mma")
+  local heavy = goals.has_gravity(options.problem)
+  local linear = not (options.projection or options.overhang)
+  options.optimizer = options.optimizer or (classic and linear and not heavy and "oc" or "mma")
+  if options.optimizer == "oc" and heavy then
+    fail("invalid", 'optimizer is "oc", which cannot follow gradients of both signs, as gravity gives; use "mma"')
+  end
   if options.optimizer == "oc" and not classic then
     fail("invalid", 'optimizer is "oc", which minimizes only compliance under volume_fraction; use "mma"')
   end
@@ -132,6 +202,7 @@ end
 ---@param density gpuopt.Array
 ---@return number
 ---@return gpuopt.Array
+---@return number? scale by which a change of the value is to be multiplied, to match the gradient
 function goals.evaluate(kind, what, problem, state, density)
   if type(kind) == "function" then return call_script(kind, what, problem, state, density) end
   return named[kind](problem, state, density)

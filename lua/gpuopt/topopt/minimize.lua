@@ -1,33 +1,39 @@
--- gpuopt.topopt.minimize: a loop of a density filter, a solve, and a step of OC or MMA.
+-- gpuopt.topopt.minimize: a loop of the maps from design to density, a solve, and a step of OC or MMA.
 local Checkpoint = require "gpuopt.topopt.checkpoint"
+local Maps = require "gpuopt.topopt.maps"
 local Progress = require "gpuopt.progress"
 local Scope = require "gpuopt.scope"
+local first_design = require "gpuopt.topopt.first_design"
 local goals = require "gpuopt.topopt.goals"
 local gpuopt = require "gpuopt.native"
 local internal = require "gpuopt.internal"
 
 local NAME = "topopt.minimize"
 local DEFAULT_RADIUS_IN_CELLS = 1.5
-local FRACTION_ROUNDING = 1e-7
+local DEFAULT_ITERATIONS = 100
+-- Stress and the nonlinear maps follow their gradients for a shorter way than compliance does.
+local DEFAULT_MOVE, CAUTIOUS_MOVE = 0.2, 0.05
+-- The error of a stress is about the solve's tolerance; that of the compliance is its square.
+local DEFAULT_TOLERANCE, STRESS_TOLERANCE = 1e-3, 1e-5
 
 local declarations = {
   {"problem", "any", required = true},
   {"objective", "any", default = "compliance"},
   {"optimizer", "choice", choices = {"oc", "mma"}},
   {"constraints", "any"},
-  {"projection", "unsupported"},
-  {"symmetry", "unsupported"},
-  {"overhang", "unsupported"},
+  {"projection", "any"},
+  {"symmetry", "any"},
+  {"overhang", "any"},
   {"checkpoint", "any"},
   {"volume_fraction", "share"},
   {"filter_radius", "positive"},
   {"filter_kind", "choice", default = "cone", choices = {"cone", "gaussian"}},
   {"initial", "any"},
-  {"move", "share", default = 0.2},
-  {"max_iterations", "count", default = 100},
+  {"move", "share"},
+  {"max_iterations", "count"},
   {"max_seconds", "non_negative", default = math.huge},
   {"change_tolerance", "non_negative", default = 0.01},
-  {"solver_tolerance", "share", default = 1e-3},
+  {"solver_tolerance", "share"},
   {"solver_max_iterations", "count"},
   {"on_iteration", "function"},
 }
@@ -41,52 +47,14 @@ local function read_options(given)
   if getmetatable(options.problem) ~= "gpuopt.problem" then
     fail("invalid", "problem is %s; it must come from topopt.problem", internal.describe(options.problem))
   end
+  Maps.read(options)
   goals.read(options)
+  local stress, schedule = goals.include(options, "stress"), options.projection
+  options.move = options.move or ((stress or schedule or options.overhang) and CAUTIOUS_MOVE or DEFAULT_MOVE)
+  options.solver_tolerance = options.solver_tolerance or (stress and STRESS_TOLERANCE or DEFAULT_TOLERANCE)
   options.max_iterations = math.tointeger(options.max_iterations)
+    or math.max(DEFAULT_ITERATIONS, schedule and #schedule.beta * schedule.every or 0)
   return options
-end
-
----The uniform design that has the wanted volume once the passive cells are put in. Leaves 1 in the free
----cells of `mask`, and 0 in the passive ones.
----@param problem gpuopt.Problem
----@param mask gpuopt.Array a cell field of ones
----@param volume_fraction? number without it, the design is solid
----@return number
-local function uniform_design(problem, mask, volume_fraction)
-  local most = problem:set_passive(mask):mean()
-  local free = problem:set_passive(mask, 0):mean()
-  local least = most - free
-  if free == 0 then fail("invalid", "every cell is passive; leave some to be designed") end
-  if not volume_fraction then return 1 end
-  if least > 0 and volume_fraction < least + FRACTION_ROUNDING then
-    fail("invalid", "volume_fraction is %g, but the passive cells alone fill %g of the grid; raise it",
-      volume_fraction, least)
-  elseif volume_fraction > most + FRACTION_ROUNDING then
-    fail("invalid", "volume_fraction is %g, but the passive cells leave room for at most %g; lower it",
-      volume_fraction, most)
-  end
-  return math.min(1, (volume_fraction - least) / free)
-end
-
----@param x gpuopt.Array
-local function check_initial(x)
-  local lowest, highest = x:min(), x:max()
-  if not (lowest >= 0 and highest <= 1 and highest > 0) then
-    fail("invalid", "initial runs from %s to %s; it must lie from 0 to 1, and be above 0 somewhere",
-      internal.describe(lowest), internal.describe(highest))
-  end
-end
-
----@param options gpuopt.MinimizeOptions
----@param grid gpuopt.Grid
----@param scope gpuopt.Scope
----@return gpuopt.Array
-local function first_design(options, grid, scope)
-  local mask <close> = grid:field(1)
-  local uniform = uniform_design(options.problem, mask, options.volume_fraction)
-  local x = scope:own(grid:field(options.initial == nil and uniform or options.initial))
-  check_initial(x)
-  return x
 end
 
 ---@param options gpuopt.MinimizeOptions
@@ -95,7 +63,7 @@ end
 local function new_optimizer(options, x)
   if options.optimizer == "oc" then return gpuopt.oc {x = x, move = options.move} end
   local count = #options.constraints + (options.volume_fraction and 1 or 0)
-  return gpuopt.mma {x = x, move = options.move, constraints = count}
+  return gpuopt.mma {x = x, lower = goals.least_design(options), move = options.move, constraints = count}
 end
 
 ---@param state gpuopt.State
@@ -142,12 +110,13 @@ local function copy(record)
   return result
 end
 
----A step that the move limit cut short says nothing about convergence.
+---A step that the move limit cut short says nothing about convergence, nor does one before the last beta.
 ---@param options gpuopt.MinimizeOptions
 ---@param step gpuopt.Step
 ---@return boolean
 local function is_settled(options, step)
   return step.change <= options.change_tolerance and step.change < 0.999 * options.move
+    and step.iteration >= Maps.final_from(options)
 end
 
 ---Why a run with this history has nothing left to do, if so.
@@ -200,7 +169,8 @@ end
 
 ---@param options gpuopt.MinimizeOptions
 local function objective_name(options)
-  return options.objective == "compliance" and "compliance" or "objective"
+  return (options.objective == "compliance" or options.objective == "stress") and options.objective
+    or "objective"
 end
 
 ---@param options gpuopt.MinimizeOptions
@@ -225,6 +195,7 @@ local function minimize(given)
   local grid = scope:own(problem.grid)
   options.filter_radius = options.filter_radius
     or DEFAULT_RADIUS_IN_CELLS * math.max(table.unpack(grid.spacing))
+  local maps = Maps.new(options, grid, scope)
   local checkpoint = options.checkpoint and Checkpoint.new(options, grid) or nil
   -- After a request to stop, `initial` may be another run's unfinished result, which must not be kept.
   if checkpoint and agree_on_stop(grid, {interrupted = stop_pending}) and not checkpoint:resumes() then
@@ -233,7 +204,7 @@ local function minimize(given)
   local progress = Progress.start(heading(grid), {unit = "iteration",
     total = options.max_iterations, started = started, max_seconds = options.max_seconds})
 
-  local filter = scope:own(gpuopt.filter(grid, {radius = options.filter_radius, kind = options.filter_kind}))
+  goals.check_burden(options, grid)
   local x = first_design(options, grid, scope)
   local state, density = internal.new_state(problem)
   scope:own(density)
@@ -247,19 +218,22 @@ local function minimize(given)
   ---@param iteration integer
   ---@return gpuopt.Step
   local function improve(iteration)
-    problem:solve(filter:apply(x, density), solve)
+    problem:solve(maps:apply(x, density, iteration), solve)
     check_solved(state, iteration)
     local gradients <close> = Scope.new()
     local function respond(kind, what)
-      local value, gradient = goals.evaluate(kind, what, problem, state, density)
-      return value, filter:transpose(gradients:own(gradient), gradient)
+      local value, gradient, scale = goals.evaluate(kind, what, problem, state, density)
+      return value, maps:transpose(gradients:own(gradient)), scale or 1
     end
     local value, gradient = respond(options.objective, "objective")
-    if iteration == 1 and options.objective == "compliance" then check_improvable(value, gradient) end
+    if iteration == 1 and options.objective == "compliance" and not goals.has_gravity(problem) then
+      check_improvable(value, gradient)
+    end
     local values, g, dg = {}, {}, {}
     for i, constraint in ipairs(options.constraints) do
-      values[i], dg[i] = respond(constraint.kind, ("constraints[%d].kind"):format(i))
-      g[i] = values[i] - constraint.max
+      local scale
+      values[i], dg[i], scale = respond(constraint.kind, ("constraints[%d].kind"):format(i))
+      g[i] = (values[i] - constraint.max) * scale
     end
     local volume
     if limit then
@@ -271,6 +245,7 @@ local function minimize(given)
       solver_iterations = state.iterations, seconds = 0}
   end
 
+  if checkpoint then goals.reserve_adjoints(options, state) end
   local history, last_time = checkpoint and checkpoint:start(x, state, optimizer, scope) or {}, started
   progress:resume(#history)
   local reason = reason_to_finish(options, history)

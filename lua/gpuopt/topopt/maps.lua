@@ -1,0 +1,158 @@
+-- The way from the design of topopt.minimize to its density: filter, symmetry, overhang and projection.
+local gpuopt = require "gpuopt.native"
+local internal = require "gpuopt.internal"
+
+local NAME = "topopt.minimize"
+local LEAST_BETA, MOST_BETA = 1e-6, 1e6 -- as gpuopt.projection, which sees the later ones only in their turn
+
+local projection_declarations = {
+  {"beta", "any", required = true},
+  {"every", "count", default = 25},
+  {"threshold", "non_negative", default = 0.5},
+}
+local overhang_declarations = {
+  {"direction", "choice", required = true, choices = {"+x", "-x", "+y", "-y", "+z", "-z"}},
+}
+
+local function fail(message, ...) internal.fail("invalid", NAME .. ": " .. message:format(...)) end
+
+---@class gpuopt.topopt.Maps
+---@field options gpuopt.MinimizeOptions
+---@field filter gpuopt.Filter
+---@field symmetry? gpuopt.Symmetry
+---@field overhang? gpuopt.Overhang
+---@field projection? gpuopt.Projection
+---@field unprinted? gpuopt.Array the overhang filter's last input
+---@field unprojected? gpuopt.Array the projection's last input
+local Maps = {}
+Maps.__index = Maps
+
+---@param given any
+---@param what string
+---@param example string
+local function check_table(given, what, example)
+  if type(given) == "table" then return end
+  fail("%s is %s; it must be a table such as %s", what, internal.describe(given), example)
+end
+
+---@param given any
+---@param what string
+---@param example string
+---@return any[] copy
+local function read_list(given, what, example)
+  local is_list = type(given) == "table" and #given > 0
+  for key in pairs(is_list and given or {}) do
+    is_list = is_list and math.type(key) == "integer" and key >= 1 and key <= #given
+  end
+  if not is_list then fail("%s is %s; it must be a list such as %s", what, internal.describe(given), example) end
+  return table.move(given, 1, #given, 1, {})
+end
+
+---@param given any
+---@return gpuopt.ProjectionSchedule
+local function read_projection(given)
+  check_table(given, "projection", "{beta = {1, 2, 4, 8}, every = 25}")
+  local schedule = internal.read_options(NAME .. ": projection", given, projection_declarations)
+  local betas = schedule.beta
+  betas = type(betas) == "number" and {betas} or read_list(betas, "projection.beta", "{1, 2, 4, 8}")
+  for i = 1, #betas do
+    if not (type(betas[i]) == "number" and betas[i] >= LEAST_BETA and betas[i] <= MOST_BETA) then
+      fail("projection.beta[%d] is %s; it must be from %g to %g", i, internal.describe(betas[i]), LEAST_BETA,
+        MOST_BETA)
+    end
+  end
+  schedule.beta, schedule.every = betas, math.tointeger(schedule.every)
+  return schedule
+end
+
+---Checks the options of the maps, and replaces them by copies that have their defaults.
+---@param options gpuopt.MinimizeOptions
+function Maps.read(options)
+  options.projection = options.projection and read_projection(options.projection) or nil
+  options.symmetry = options.symmetry and read_list(options.symmetry, "symmetry", '{"y"}') or nil
+  if not options.overhang then return end
+  check_table(options.overhang, "overhang", '{direction = "+z"}')
+  options.overhang = internal.read_options(NAME .. ": overhang", options.overhang, overhang_declarations)
+  for _, axis in ipairs(options.symmetry or {}) do
+    if axis == options.overhang.direction:sub(2) then
+      fail('symmetry mirrors "%s", along which the print grows; the overhang filter would undo it', axis)
+    end
+  end
+end
+
+---The first iteration that has the last beta.
+---@param options gpuopt.MinimizeOptions
+---@return integer
+function Maps.final_from(options)
+  local schedule = options.projection
+  return schedule and (#schedule.beta - 1) * schedule.every + 1 or 1
+end
+
+---Calls `add` with what a checkpoint must match. A run without these maps has nothing to add.
+---@param options gpuopt.MinimizeOptions
+---@param add fun(name: string, value: string|number)
+function Maps.list_settings(options, add)
+  if options.symmetry then
+    local axes = table.move(options.symmetry, 1, #options.symmetry, 1, {})
+    table.sort(axes)
+    add("symmetry", table.concat(axes))
+  end
+  if options.overhang then add("overhang.direction", options.overhang.direction) end
+  local schedule = options.projection
+  if not schedule then return end
+  local betas = {}
+  for i, beta in ipairs(schedule.beta --[[@as number[] ]]) do betas[i] = ("%.15g"):format(beta) end
+  add("projection.beta", table.concat(betas, ", "))
+  add("projection.every", schedule.every)
+  add("projection.threshold", schedule.threshold)
+end
+
+---@param options gpuopt.MinimizeOptions
+---@param grid gpuopt.Grid
+---@param scope gpuopt.Scope
+---@return gpuopt.topopt.Maps
+function Maps.new(options, grid, scope)
+  local self = setmetatable({options = options}, Maps)
+  self.filter = scope:own(gpuopt.filter(grid, {radius = options.filter_radius, kind = options.filter_kind}))
+  if options.symmetry then self.symmetry = scope:own(gpuopt.symmetry(grid, options.symmetry)) end
+  if options.overhang then
+    self.overhang = scope:own(gpuopt.overhang(grid, options.overhang))
+    self.unprinted = scope:own(grid:field())
+  end
+  local schedule = options.projection
+  if schedule then
+    self.projection = scope:own(gpuopt.projection {beta = schedule.beta[1], threshold = schedule.threshold})
+    self.unprojected = scope:own(grid:field())
+  end
+  return self
+end
+
+---@param x gpuopt.Array
+---@param density gpuopt.Array receives the result
+---@param iteration integer
+---@return gpuopt.Array density
+function Maps:apply(x, density, iteration)
+  local field = self.filter:apply(x, self.unprinted or self.unprojected or density)
+  if self.symmetry then self.symmetry:apply(field, field) end
+  if self.overhang then
+    field = self.overhang:apply(self.options.problem:set_passive(field), self.unprojected or density)
+  end
+  local schedule = self.options.projection
+  if not schedule then return density end
+  self.projection:set {beta = schedule.beta[math.min(#schedule.beta, (iteration - 1) // schedule.every + 1)]}
+  return self.projection:apply(field, density)
+end
+
+---Turns a gradient by the last density into one by the design, in place.
+---@param gradient gpuopt.Array
+---@return gpuopt.Array gradient
+function Maps:transpose(gradient)
+  if self.projection then self.projection:transpose(gradient, self.unprojected, gradient) end
+  if self.overhang then
+    self.options.problem:set_passive(self.overhang:transpose(gradient, self.unprinted, gradient), 0)
+  end
+  if self.symmetry then self.symmetry:transpose(gradient, gradient) end
+  return self.filter:transpose(gradient, gradient)
+end
+
+return Maps
