@@ -107,6 +107,15 @@ t.case("a domain voids the cells outside, and keeps loads off them", function()
   t.fails("invalid", "supports%[1%].*domain", posed, sheet, {domain = domain, supports = {{where = {y = 8}}}})
 end)
 
+t.case("volume fractions count only the domain", function()
+  for _, optimizer in ipairs {"oc", "mma"} do
+    local result = gpuopt.topopt.minimize {problem = posed(sheet, {domain = {y = {0, 5}}}), volume_fraction = 0.7,
+      optimizer = optimizer, max_iterations = 8}
+    t.near(result.volume, result.density:sum() / 60, 1e-12)
+    t.near(result.volume, 0.7, 0.01)
+  end
+end)
+
 t.case("bad regions and moments are refused by name", function()
   t.fails("invalid", "radius", cells_of, sheet, {sphere = {center = {1, 1}, radius = -1}})
   t.fails("invalid", "holds no", cells_of, sheet, {sphere = {center = {99, 1}, radius = 1}})

@@ -14,13 +14,13 @@ local function fail(kind, message, ...) internal.fail(kind, NAME .. ": " .. mess
 ---@param volume_fraction? number without it, the design is solid
 ---@return number
 local function uniform_design(problem, mask, volume_fraction)
-  local most = problem:set_passive(mask):mean()
-  local free = problem:set_passive(mask, 0):mean()
+  local most = goals.volume(problem, problem:set_passive(mask))
+  local free = goals.volume(problem, problem:set_passive(mask, 0))
   local least = most - free
   if free == 0 then fail("invalid", "every cell is passive; leave some to be designed") end
   if not volume_fraction then return 1 end
   if least > 0 and volume_fraction < least + FRACTION_ROUNDING then
-    fail("invalid", "volume_fraction is %g, but the passive cells alone fill %g of the grid; raise it",
+    fail("invalid", "volume_fraction is %g, but the passive cells alone fill %g of the domain; raise it",
       volume_fraction, least)
   elseif volume_fraction > most + FRACTION_ROUNDING then
     fail("invalid", "volume_fraction is %g, but the passive cells leave room for at most %g; lower it",

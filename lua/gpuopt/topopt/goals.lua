@@ -29,10 +29,16 @@ local named = {}
 
 function named.compliance(_, state) return state:compliance() end
 
+---The mean density in the domain. Outside it, the density is 0.
+---@param problem gpuopt.Problem
+---@param density gpuopt.Array
+---@return number
+function goals.volume(problem, density) return density:mean() * (#density / problem.domain_cells) end
+
 -- The gradient never changes, but is cheaper to make than to keep.
 function named.volume(problem, _, density)
   local grid <close> = problem.grid
-  return density:mean(), problem:set_passive(grid:field(1 / #density), 0)
+  return goals.volume(problem, density), problem:set_passive(grid:field(1 / problem.domain_cells), 0)
 end
 
 -- The p-norm is matched to the peak anew for each design, so a checkpoint has no factor to keep.

@@ -240,7 +240,7 @@ local function minimize(given)
       volume, dg[#values + 1] = respond("volume", "volume")
       g[#values + 1] = volume - limit
     end
-    return {iteration = iteration, value = value, volume = volume or density:mean(),
+    return {iteration = iteration, value = value, volume = volume or goals.volume(problem, density),
       constraints = values[1] and values, change = optimizer:step(x, value, gradient, g, dg),
       solver_iterations = state.iterations, seconds = 0}
   end
