@@ -7,7 +7,9 @@ local VOLUME_TOLERANCE = 1e-4 -- relative; well above the rounding of an f32 des
 local CONSTRAINT_TOLERANCE = 1e-3 -- relative
 -- A run is stuck if the worst excess loses less than this share in this many iterations.
 local STUCK_SHARE, STUCK_ITERATIONS = 0.01, 10
-local STRESS_POWER = 8 -- of the p-norm: a higher one is nearer the peak, but makes the design swing
+-- The p-norm of stress steepens between two iterations. A high power sees the peak alone, as rounding a
+-- corner needs, but tears a design that has no shape yet.
+local FIRST_POWER, LAST_POWER, STEEPEN_FROM, STEEPEN_UNTIL = 8, 24, 20, 60
 local LEAST_STRESSED_DESIGN = 1e-3 -- the relaxed stress has no finite slope at 0
 
 local declarations = {
@@ -24,7 +26,7 @@ local goals = {}
 
 ---The responses that have names. Each gives a value and a new field: its gradient by the density, which is 0
 ---in passive cells. If that is the gradient of a smooth stand-in, a third result is the stand-in over the value.
----@type table<string, fun(problem: gpuopt.Problem, state: gpuopt.State, rho: gpuopt.Array): number, any, any>
+---@type table<string, fun(p: gpuopt.Problem, s: gpuopt.State, rho: gpuopt.Array, i: integer): number, any, any>
 local named = {}
 
 function named.compliance(_, state) return state:compliance() end
@@ -36,11 +38,12 @@ function named.volume(problem, _, density)
 end
 
 -- The p-norm is matched to the peak anew for each design, so a checkpoint has no factor to keep.
-function named.stress(_, state)
+function named.stress(_, state, _, iteration)
+  local share = math.max(0, math.min(1, (iteration - STEEPEN_FROM) / (STEEPEN_UNTIL - STEEPEN_FROM)))
   local stresses = state:von_mises {relaxed = true}
   local peak = stresses:max()
   stresses:free()
-  local norm, gradient = state:stress {aggregate = "pnorm", p = STRESS_POWER}
+  local norm, gradient = state:stress {aggregate = "pnorm", p = FIRST_POWER + share * (LAST_POWER - FIRST_POWER)}
   return peak, gradient, peak > 0 and norm / peak or 1
 end
 
@@ -114,6 +117,11 @@ function goals.include(options, wanted)
   end
   return matches(options.objective)
 end
+
+---The first iteration from which the responses stay as they are.
+---@param options gpuopt.MinimizeOptions
+---@return integer
+function goals.final_from(options) return goals.include(options, "stress") and STEEPEN_UNTIL or 1 end
 
 ---The lower bound of the design.
 ---@param options gpuopt.MinimizeOptions
@@ -200,12 +208,13 @@ end
 ---@param problem gpuopt.Problem
 ---@param state gpuopt.State
 ---@param density gpuopt.Array
+---@param iteration integer
 ---@return number
 ---@return gpuopt.Array
 ---@return number? scale by which a change of the value is to be multiplied, to match the gradient
-function goals.evaluate(kind, what, problem, state, density)
+function goals.evaluate(kind, what, problem, state, density, iteration)
   if type(kind) == "function" then return call_script(kind, what, problem, state, density) end
-  return named[kind](problem, state, density)
+  return named[kind](problem, state, density, iteration)
 end
 
 ---How far the step is beyond its worst limit, in that limit's tolerances.

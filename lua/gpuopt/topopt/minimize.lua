@@ -110,13 +110,14 @@ local function copy(record)
   return result
 end
 
----A step that the move limit cut short says nothing about convergence, nor does one before the last beta.
+---A step that the move limit cut short says nothing about convergence, nor does one before the last
+---beta or the last power of the stress norm.
 ---@param options gpuopt.MinimizeOptions
 ---@param step gpuopt.Step
 ---@return boolean
 local function is_settled(options, step)
   return step.change <= options.change_tolerance and step.change < 0.999 * options.move
-    and step.iteration >= Maps.final_from(options)
+    and step.iteration >= math.max(Maps.final_from(options), goals.final_from(options))
 end
 
 ---Why a run with this history has nothing left to do, if so.
@@ -222,7 +223,7 @@ local function minimize(given)
     check_solved(state, iteration)
     local gradients <close> = Scope.new()
     local function respond(kind, what)
-      local value, gradient, scale = goals.evaluate(kind, what, problem, state, density)
+      local value, gradient, scale = goals.evaluate(kind, what, problem, state, density, iteration)
       return value, maps:transpose(gradients:own(gradient)), scale or 1
     end
     local value, gradient = respond(options.objective, "objective")
