@@ -46,8 +46,8 @@ local variants = {
   ["a script's adjoint"] = {objective = function(state)
     return state.u:dot(state.u) / 2, state:gradient(state.u)
   end},
-  ["gravity and maps"] = {problem = {gravity = {0, 0, -0.01}}, symmetry = {"y"}, overhang = {direction = "+z"},
-    projection = {beta = {1, 2, 4}, every = 3}},
+  ["gravity and maps"] = {problem = {gravity = {0, 0, -0.01}}, symmetry = {"y"},
+    overhang = {direction = "+z"}, projection = {beta = {1, 2, 4}, every = 3}},
   ["2D"] = {grid = {cells = {40, 30}},
     problem = {loads = {{where = {x = 40, y = 0}, force = {0, -1}}}, passive = {}}},
   ["an adjoint"] = {grid = {cells = {12, 8, 12}},
@@ -78,8 +78,8 @@ case("a checkpoint keeps the constraints' values, and refuses other limits", fun
 end)
 
 case("a checkpoint refuses other maps", function()
-  local maps = {symmetry = {"y"}, overhang = {direction = "+z"}, projection = {beta = {1, 2}}, optimizer = "mma",
-    move = 0.1, max_iterations = 1}
+  local maps = {symmetry = {"y"}, overhang = {direction = "+z"}, projection = {beta = {1, 2}},
+    optimizer = "mma", move = 0.1, max_iterations = 1}
   minimize(with(maps))
   for _, change in ipairs {
     {"symmetry", {"x"}}, {"symmetry", false}, {"overhang", {direction = "-z"}}, {"overhang", false},

@@ -53,7 +53,7 @@ t.case("the least volume under a stress limit has its true peak there", function
 end)
 
 t.case("a stress limit that nothing meets is infeasible", function()
-  local result = gpuopt.topopt.minimize {problem = problem, objective = "volume",
+  local result = gpuopt.topopt.minimize {problem = problem, objective = "volume", max_iterations = 300,
     constraints = {{kind = "stress", max = 0.1 * peak(grid:field(1))}}}
   t.equal({result.feasible, result.reason}, {false, "infeasible"})
 end)
@@ -96,8 +96,10 @@ t.case("the gradients through all maps agree with finite differences", function(
   local holed = beam {passive = {{where = {x = {4, 6}, y = {2, 4}}, value = 1}}}
   local function design(x, y) return 0.55 + 0.05 * math.sin(x + 2 * y) end
   local function run(initial, more)
-    return minimize(with({problem = holed, symmetry = {"x"}, overhang = {direction = "+y"}, initial = initial,
-      projection = {beta = 2}, solver_tolerance = 1e-12, max_iterations = 1, optimizer = "oc", move = 1}, more))
+    return minimize(with({
+      problem = holed, symmetry = {"x"}, overhang = {direction = "+y"}, projection = {beta = 2},
+      initial = initial, solver_tolerance = 1e-12, max_iterations = 1, optimizer = "oc", move = 1,
+    }, more))
   end
   local volume, path = run(design).volume, "gradients.h5"
   run(design, {volume_fraction = volume, checkpoint = {path = path, resume = false}})
@@ -132,5 +134,6 @@ t.case("bad goals and maps are refused", function()
   } do
     t.fails("invalid", case[1], minimize, case[2])
   end
-  t.fails("invalid", "give volume_fraction", gpuopt.topopt.minimize, {problem = problem, objective = "stress"})
+  t.fails("invalid", "give volume_fraction", gpuopt.topopt.minimize,
+    {problem = problem, objective = "stress"})
 end)

@@ -43,7 +43,7 @@ t.case("the own loop follows the reference for the 60 x 20 MBB beam", function()
   t.match(take_file "mbb.png", PNG)
 end)
 
-t.case("the L-bracket rounds its corner and meets its stress limit", function()
+t.case("the L-bracket ends at its stress limit", function()
   local run = run_example("l_bracket.lua", "40")
   local sharp = tonumber(run.out:match "stiffest: [^\n]*peak stress (%S+)")
   t.near(tonumber(run.out:match "limited: [^\n]*peak stress (%S+)") / (0.8 * sharp), 1, 0.03)

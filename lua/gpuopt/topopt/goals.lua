@@ -7,8 +7,10 @@ local VOLUME_TOLERANCE = 1e-4 -- relative; well above the rounding of an f32 des
 local CONSTRAINT_TOLERANCE = 1e-3 -- relative
 -- A run is stuck if the worst excess loses less than this share in this many iterations.
 local STUCK_SHARE, STUCK_ITERATIONS = 0.01, 10
--- The p-norm of stress steepens between two iterations. A high power sees the peak alone, as rounding a
--- corner needs, but tears a design that has no shape yet.
+-- The same for a peak stress that stays this many times its limit, and need not come to rest.
+local FAR_OVER, SWINGING_ITERATIONS = 1.05, 15
+-- The p-norm of stress steepens between two iterations. A high power sees the peak alone, as a tight
+-- limit needs, but tears a design that has no shape yet.
 local FIRST_POWER, LAST_POWER, STEEPEN_FROM, STEEPEN_UNTIL = 8, 24, 20, 60
 local LEAST_STRESSED_DESIGN = 1e-3 -- the relaxed stress has no finite slope at 0
 
@@ -25,8 +27,8 @@ local function is_finite(value) return type(value) == "number" and math.abs(valu
 local goals = {}
 
 ---The responses that have names. Each gives a value and a new field: its gradient by the density, which is 0
----in passive cells. If that is the gradient of a smooth stand-in, a third result is the stand-in over the value.
----@type table<string, fun(p: gpuopt.Problem, s: gpuopt.State, rho: gpuopt.Array, i: integer): number, any, any>
+---in passive cells. Where the gradient is a smooth stand-in's, a third result is the stand-in over the value.
+---@type table<string, fun(p: gpuopt.Problem, s: gpuopt.State, rho: any, i: integer): number, any, any>
 local named = {}
 
 function named.compliance(_, state) return state:compliance() end
@@ -43,7 +45,7 @@ function named.stress(_, state, _, iteration)
   local stresses = state:von_mises {relaxed = true}
   local peak = stresses:max()
   stresses:free()
-  local norm, gradient = state:stress {aggregate = "pnorm", p = FIRST_POWER + share * (LAST_POWER - FIRST_POWER)}
+  local norm, gradient = state:stress {p = FIRST_POWER + share * (LAST_POWER - FIRST_POWER)}
   return peak, gradient, peak > 0 and norm / peak or 1
 end
 
@@ -126,7 +128,9 @@ function goals.final_from(options) return goals.include(options, "stress") and S
 ---The lower bound of the design.
 ---@param options gpuopt.MinimizeOptions
 ---@return number
-function goals.least_design(options) return goals.include(options, "stress") and LEAST_STRESSED_DESIGN or 0 end
+function goals.least_design(options)
+  return goals.include(options, "stress") and LEAST_STRESSED_DESIGN or 0
+end
 
 ---Gives the state every adjoint that the run may start a solve from, so that checkpoints hold them.
 ---@param options gpuopt.MinimizeOptions
@@ -137,7 +141,7 @@ function goals.reserve_adjoints(options, state)
   if scripted then internal.reserve_adjoint(state, "gradient") end
 end
 
----Refuses a part that carries only its own weight: no material at all is then best by every named response.
+---Refuses a part that carries only its own weight: no material is then best by every named response.
 ---@param options gpuopt.MinimizeOptions
 ---@param grid gpuopt.Grid
 function goals.check_burden(options, grid)
@@ -171,7 +175,7 @@ function goals.read(options)
   local linear = not (options.projection or options.overhang)
   options.optimizer = options.optimizer or (classic and linear and not heavy and "oc" or "mma")
   if options.optimizer == "oc" and heavy then
-    fail("invalid", 'optimizer is "oc", which cannot follow gradients of both signs, as gravity gives; use "mma"')
+    fail("invalid", 'optimizer is "oc", which cannot follow the gradients that gravity gives; use "mma"')
   end
   if options.optimizer == "oc" and not classic then
     fail("invalid", 'optimizer is "oc", which minimizes only compliance under volume_fraction; use "mma"')
@@ -234,6 +238,29 @@ end
 ---@param step gpuopt.Step
 ---@return boolean
 function goals.are_met(options, step) return excess(options, step) <= 1 end
+
+---A peak moves from cell to cell and keeps the design swinging, so compare the best of two spans of the run.
+---@param options gpuopt.MinimizeOptions
+---@param history gpuopt.Step[]
+---@param final_from integer the first iteration from which the problem stays as it is
+---@return boolean
+function goals.is_stress_stuck(options, history, final_from)
+  local first = #history - 2 * SWINGING_ITERATIONS + 1
+  if first < final_from then return false end
+  local function least(index, from)
+    local value = math.huge
+    for i = from, from + SWINGING_ITERATIONS - 1 do value = math.min(value, history[i].constraints[index]) end
+    return value
+  end
+  for index, constraint in ipairs(options.constraints) do
+    if constraint.kind == "stress" then
+      local earlier, later = least(index, first), least(index, first + SWINGING_ITERATIONS)
+      local far = FAR_OVER * (constraint.max + constraint.tolerance)
+      if math.min(earlier, later) > far and later > (1 - STUCK_SHARE) * earlier then return true end
+    end
+  end
+  return false
+end
 
 ---Whether the design has long been at rest, with constraints that it neither meets nor nears.
 ---@param options gpuopt.MinimizeOptions

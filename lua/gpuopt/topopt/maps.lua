@@ -44,7 +44,9 @@ local function read_list(given, what, example)
   for key in pairs(is_list and given or {}) do
     is_list = is_list and math.type(key) == "integer" and key >= 1 and key <= #given
   end
-  if not is_list then fail("%s is %s; it must be a list such as %s", what, internal.describe(given), example) end
+  if not is_list then
+    fail("%s is %s; it must be a list such as %s", what, internal.describe(given), example)
+  end
   return table.move(given, 1, #given, 1, {})
 end
 

@@ -110,14 +110,18 @@ local function copy(record)
   return result
 end
 
----A step that the move limit cut short says nothing about convergence, nor does one before the last
----beta or the last power of the stress norm.
+---The first iteration that has both the last beta and the last power of the stress norm.
+---@param options gpuopt.MinimizeOptions
+---@return integer
+local function final_from(options) return math.max(Maps.final_from(options), goals.final_from(options)) end
+
+---A step that the move limit cut short says nothing about convergence.
 ---@param options gpuopt.MinimizeOptions
 ---@param step gpuopt.Step
 ---@return boolean
 local function is_settled(options, step)
   return step.change <= options.change_tolerance and step.change < 0.999 * options.move
-    and step.iteration >= math.max(Maps.final_from(options), goals.final_from(options))
+    and step.iteration >= final_from(options)
 end
 
 ---Why a run with this history has nothing left to do, if so.
@@ -129,6 +133,7 @@ local function reason_to_finish(options, history)
   if not step then return nil end
   if is_settled(options, step) and goals.are_met(options, step) then return "converged" end
   if goals.are_out_of_reach(options, history, is_settled) then return "infeasible" end
+  if goals.is_stress_stuck(options, history, final_from(options)) then return "infeasible" end
   return step.iteration >= options.max_iterations and "max_iterations" or nil
 end
 
