@@ -37,5 +37,5 @@ local max = 0.8 * design("stiffest", "l_bracket_stiffest.png", {volume_fraction 
 design("limited", "l_bracket.png", {
   objective = "volume",
   constraints = {{kind = "stress", max = max, tolerance = 0.01 * max}},
-  max_iterations = 150,
+  max_iterations = 200,
 })

@@ -12,7 +12,8 @@ local NAME = "topopt.minimize"
 local DEFAULT_RADIUS_IN_CELLS = 1.5
 local DEFAULT_ITERATIONS = 100
 -- Stress and the nonlinear maps follow their gradients for a shorter way than compliance does.
-local DEFAULT_MOVE, CAUTIOUS_MOVE = 0.2, 0.05
+-- A projection also magnifies each step, which can cut a member that is at its limit of stress.
+local DEFAULT_MOVE, CAUTIOUS_MOVE, PROJECTED_STRESS_MOVE = 0.2, 0.05, 0.02
 -- The error of a stress is about the solve's tolerance; that of the compliance is its square.
 local DEFAULT_TOLERANCE, STRESS_TOLERANCE = 1e-3, 1e-5
 
@@ -50,7 +51,8 @@ local function read_options(given)
   Maps.read(options)
   goals.read(options)
   local stress, schedule = goals.include(options, "stress"), options.projection
-  options.move = options.move or ((stress or schedule or options.overhang) and CAUTIOUS_MOVE or DEFAULT_MOVE)
+  options.move = options.move or (stress and schedule and PROJECTED_STRESS_MOVE)
+    or ((stress or schedule or options.overhang) and CAUTIOUS_MOVE or DEFAULT_MOVE)
   options.solver_tolerance = options.solver_tolerance or (stress and STRESS_TOLERANCE or DEFAULT_TOLERANCE)
   options.max_iterations = math.tointeger(options.max_iterations)
     or math.max(DEFAULT_ITERATIONS, schedule and #schedule.beta * schedule.every or 0)
