@@ -43,6 +43,14 @@ t.case("the own loop follows the reference for the 60 x 20 MBB beam", function()
   t.match(take_file "mbb.png", PNG)
 end)
 
+t.case("the MBB beam pays in stiffness for being printable", function()
+  local run = run_example("mbb.lua", "12")
+  local function compliance(name) return tonumber(run.out:match(name .. ": compliance (%S+)")) end
+  assert(compliance "free" < compliance "printable", run.out)
+  t.match(take_file "mbb_free.png", PNG)
+  t.match(take_file "mbb_printable.png", PNG)
+end)
+
 t.case("the L-bracket ends at its stress limit", function()
   local run = run_example("l_bracket.lua", "40")
   local sharp = tonumber(run.out:match "stiffest: [^\n]*peak stress (%S+)")
