@@ -12,7 +12,8 @@ local NAME = "topopt.minimize"
 local DEFAULT_RADIUS_IN_CELLS = 1.5
 local DEFAULT_ITERATIONS = 100
 -- Stress and the nonlinear maps follow their gradients for a shorter way than compliance does.
-local DEFAULT_MOVE, CAUTIOUS_MOVE = 0.2, 0.05
+-- A projection also magnifies each step, which can cut a member that is at its limit of stress.
+local DEFAULT_MOVE, CAUTIOUS_MOVE, PROJECTED_STRESS_MOVE = 0.2, 0.05, 0.02
 -- The error of a stress is about the solve's tolerance; that of the compliance is its square.
 local DEFAULT_TOLERANCE, STRESS_TOLERANCE = 1e-3, 1e-5
 
@@ -50,7 +51,8 @@ local function read_options(given)
   Maps.read(options)
   goals.read(options)
   local stress, schedule = goals.include(options, "stress"), options.projection
-  options.move = options.move or ((stress or schedule or options.overhang) and CAUTIOUS_MOVE or DEFAULT_MOVE)
+  options.move = options.move or (stress and schedule and PROJECTED_STRESS_MOVE)
+    or ((stress or schedule or options.overhang) and CAUTIOUS_MOVE or DEFAULT_MOVE)
   options.solver_tolerance = options.solver_tolerance or (stress and STRESS_TOLERANCE or DEFAULT_TOLERANCE)
   options.max_iterations = math.tointeger(options.max_iterations)
     or math.max(DEFAULT_ITERATIONS, schedule and #schedule.beta * schedule.every or 0)
@@ -110,14 +112,18 @@ local function copy(record)
   return result
 end
 
----A step that the move limit cut short says nothing about convergence, nor does one before the last
----beta or the last power of the stress norm.
+---The first iteration that has both the last beta and the last power of the stress norm.
+---@param options gpuopt.MinimizeOptions
+---@return integer
+local function final_from(options) return math.max(Maps.final_from(options), goals.final_from(options)) end
+
+---A step that the move limit cut short says nothing about convergence.
 ---@param options gpuopt.MinimizeOptions
 ---@param step gpuopt.Step
 ---@return boolean
 local function is_settled(options, step)
   return step.change <= options.change_tolerance and step.change < 0.999 * options.move
-    and step.iteration >= math.max(Maps.final_from(options), goals.final_from(options))
+    and step.iteration >= final_from(options)
 end
 
 ---Why a run with this history has nothing left to do, if so.
@@ -129,6 +135,7 @@ local function reason_to_finish(options, history)
   if not step then return nil end
   if is_settled(options, step) and goals.are_met(options, step) then return "converged" end
   if goals.are_out_of_reach(options, history, is_settled) then return "infeasible" end
+  if goals.is_stress_stuck(options, history, final_from(options)) then return "infeasible" end
   return step.iteration >= options.max_iterations and "max_iterations" or nil
 end
 
