@@ -55,6 +55,10 @@ function State:compliance(options) end
 ---@return number
 function State:energy() end
 
+---The share of u.K.u that the stiffness of void holds.
+---@return number
+function State:void_share() end
+
 ---Gives a value and its gradient by the density.
 ---@alias gpuopt.Response fun(state: gpuopt.State, density: gpuopt.Array): number, gpuopt.Values
 

@@ -80,7 +80,9 @@ gpuopt_region grid_read_region(script_call *call, int index, const char *what, c
   if (handle_is(call->L, index, &array_type))
     return (gpuopt_region){.kind = GPUOPT_REGION_MASK, .mask = array_check(call, index, what)};
   if (!lua_istable(call->L, index))
-    value_refuse(call, index, what, "a box such as {x = 0}, a sphere, a cylinder, a mask or a function");
+    value_refuse(call, index, what,
+                 "a box such as {x = 0}, a sphere, a cylinder, a mask from grid:field or grid:voxelize, or a "
+                 "function");
   shape_options given = {0};
   options_read(call, index, what, shape_spec, &given);
   return region_of(call, &given, what, gpuopt_grid_describe(grid)->dimension);

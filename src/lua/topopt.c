@@ -228,7 +228,7 @@ static int reactions(script_call *call) {
 static int energy(script_call *call) {
   gpuopt_state *state = handle_check(call, 1, &state_type, NULL);
   double value;
-  CALL_ENGINE(call, gpuopt_state_energy(state, &value));
+  CALL_ENGINE(call, (call->variant ? gpuopt_state_void_share : gpuopt_state_energy)(state, &value));
   lua_pushnumber(call->L, value);
   return 1;
 }
@@ -280,13 +280,10 @@ static const binding problem_methods[] = {{"solve", solve, 3, 0},
 static const binding problem_properties[] = {
     {"grid", problem_grid, 1, 0}, {"domain_cells", domain_cells, 1, 0}, {0}};
 
-static const binding state_methods[] = {{"compliance", compliance, 2, 0},
-                                        {"energy", energy, 1, 0},
-                                        {"stress", stress, 2, 0},
-                                        {"von_mises", von_mises, 2, 0},
-                                        {"gradient", own_gradient, 3, 0},
-                                        {"reactions", reactions, 1, 0},
-                                        {0}};
+static const binding state_methods[] = {{"compliance", compliance, 2, 0}, {"energy", energy, 1, 0},
+                                        {"void_share", energy, 1, 1},     {"stress", stress, 2, 0},
+                                        {"von_mises", von_mises, 2, 0},   {"gradient", own_gradient, 3, 0},
+                                        {"reactions", reactions, 1, 0},   {0}};
 static const binding state_properties[] = {{"u", displacement, 1, 0},
                                            {"cases", cases, 1, 0},
                                            {"converged", solve_info, 1, CONVERGED},

@@ -4,6 +4,7 @@
 #include "topopt.h"
 
 #include <limits.h>
+#include <math.h>
 #include <string.h>
 
 /* What all regions of a problem share. */
@@ -162,16 +163,16 @@ static const option problem_spec[] = {
 
 int topopt_new_problem(script_call *call) {
   gpuopt_problem_options options = gpuopt_problem_defaults();
-  problem_options given = {.material = {options.youngs_modulus, options.poisson_ratio},
-                           .xmin = options.xmin,
-                           .penalty = options.penalty};
+  problem_options given = {
+      .material = {options.youngs_modulus, options.poisson_ratio}, .xmin = NAN, .penalty = options.penalty};
   options_read(call, 1, NULL, problem_spec, &given);
   gpuopt_grid *grid = given.grid;
   call_require_ranks_of(call, grid);
 
   options.youngs_modulus = given.material.E;
   options.poisson_ratio = given.material.nu;
-  options.xmin = given.xmin;
+  /* The void around a slender domain is large, and would stiffen it. */
+  options.xmin = !isnan(given.xmin) ? given.xmin : given.domain ? 1e-6 : options.xmin;
   options.penalty = given.penalty;
   option_check_axes(call, &given.gravity, "gravity", gpuopt_grid_describe(grid)->dimension);
   memcpy(options.gravity, given.gravity.values, sizeof options.gravity);

@@ -1,7 +1,7 @@
 /* Supports, loads and passive cells: from regions to runs. */
 #include "expr/digest.h"
-#include "grid/mask.h"
 #include "grid/region.h"
+#include "topopt/domain.h"
 #include "topopt/forces.h"
 #include "topopt/moment.h"
 #include "topopt/problem.h"
@@ -22,11 +22,6 @@ typedef struct entry {
   const double *moment;
 } entry;
 
-/* Both lists are empty if the problem has no domain. */
-typedef struct domain {
-  gpuopt_runs cells, nodes;
-} domain;
-
 /* Lays one component's value, times each point's weight, at its place among the unknowns. */
 static gpuopt_status spread(gpuopt_context *ctx, const gpuopt_runs *points, int64_t plane, int components,
                             int component, double value, gpuopt_runs *result) {
@@ -42,18 +37,6 @@ static gpuopt_status spread(gpuopt_context *ctx, const gpuopt_runs *points, int6
   return GPUOPT_OK;
 }
 
-/* A load keeps only the nodes that touch the domain. A support keeps all, but some must touch it. */
-static gpuopt_status confine(gpuopt_context *ctx, const domain *space, bool load, const char *what,
-                             gpuopt_runs *nodes) {
-  gpuopt_runs copy = {0}, *kept = load ? nodes : &copy;
-  gpuopt_status status = load ? GPUOPT_OK : gpuopt_runs_merge(ctx, &copy, nodes, false);
-  if (!status) status = gpuopt_runs_keep(ctx, kept, &space->nodes);
-  if (!status && kept->count == 0)
-    status = gpuopt_fail(ctx, GPUOPT_INVALID, "%s selects no node that touches the domain", what);
-  gpuopt_runs_free(ctx, &copy);
-  return status;
-}
-
 static gpuopt_status lay(gpuopt_context *ctx, const gpuopt_runs *points, int64_t plane, int components,
                          int component, double value, bool add, gpuopt_runs *runs) {
   gpuopt_runs more = {0};
@@ -63,7 +46,7 @@ static gpuopt_status lay(gpuopt_context *ctx, const gpuopt_runs *points, int64_t
   return status;
 }
 
-static gpuopt_status add_entry(gpuopt_problem *problem, const domain *space, const entry *item,
+static gpuopt_status add_entry(gpuopt_problem *problem, const gpuopt_domain *space, const entry *item,
                                gpuopt_runs *runs) {
   gpuopt_context *ctx = problem->object.ctx;
   const int dimension = problem->grid->options.dimension,
@@ -84,7 +67,8 @@ static gpuopt_status add_entry(gpuopt_problem *problem, const domain *space, con
   gpuopt_status status =
       gpuopt_region_select(problem->grid, item->where, item->location, item->total, what, &points);
   if (!status && item->location == GPUOPT_NODES && space->nodes.count > 0)
-    status = confine(ctx, space, item->total, what, &points);
+    status = item->total ? gpuopt_domain_confine(space, item->where->kind == GPUOPT_REGION_BOX, what, &points)
+                         : gpuopt_domain_check_touched(space, what, &points);
   double weight = 0;
   for (int64_t r = 0; r < points.count; r++) weight += points.items[r].value * (double)points.items[r].count;
   for (int c = 0; c < components && !status; c++) {
@@ -101,8 +85,8 @@ static gpuopt_status add_entry(gpuopt_problem *problem, const domain *space, con
   return gpuopt_comm_agree(problem->grid->comm, status);
 }
 
-static gpuopt_status add_support(gpuopt_problem *problem, const domain *space, const gpuopt_support *support,
-                                 int index) {
+static gpuopt_status add_support(gpuopt_problem *problem, const gpuopt_domain *space,
+                                 const gpuopt_support *support, int index) {
   const bool *fixed = support->fixed;
   const double value = support->value;
   if (!fixed[0] && !fixed[1] && !fixed[2])
@@ -114,7 +98,7 @@ static gpuopt_status add_support(gpuopt_problem *problem, const domain *space, c
   return add_entry(problem, space, &item, &problem->supports.all);
 }
 
-static gpuopt_status add_load(gpuopt_problem *problem, const domain *space, const gpuopt_load *load,
+static gpuopt_status add_load(gpuopt_problem *problem, const gpuopt_domain *space, const gpuopt_load *load,
                               int index, gpuopt_runs *loads) {
   const double *force = load->force, *moment = load->moment;
   const double size = fabs(moment[0]) + fabs(moment[1]) + fabs(moment[2]);
@@ -132,37 +116,14 @@ static gpuopt_status add_load(gpuopt_problem *problem, const domain *space, cons
   return add_entry(problem, space, &item, loads);
 }
 
-static gpuopt_status add_passive(gpuopt_problem *problem, const domain *space, const gpuopt_passive *cells,
-                                 int index, gpuopt_runs *passive) {
+static gpuopt_status add_passive(gpuopt_problem *problem, const gpuopt_domain *space,
+                                 const gpuopt_passive *cells, int index, gpuopt_runs *passive) {
   if (!(cells->value >= 0 && cells->value <= 1))
     return gpuopt_fail(problem->object.ctx, GPUOPT_INVALID,
                        "topopt.problem: passive[%d].value is %g; a density is between 0 and 1", index + 1,
                        cells->value);
   const entry item = {"passive", index, &cells->where, GPUOPT_CELLS, {true}, {cells->value}, false, NULL};
   return add_entry(problem, space, &item, passive);
-}
-
-static gpuopt_status find_domain(gpuopt_problem *problem, const gpuopt_region *region, domain *space) {
-  gpuopt_grid *grid = problem->grid;
-  const gpuopt_status status =
-      gpuopt_region_select(grid, region, GPUOPT_CELLS, false, "topopt.problem: domain", &space->cells);
-  return status ? status
-                : gpuopt_comm_agree(grid->comm, gpuopt_mask_corners(grid, &space->cells, &space->nodes));
-}
-
-/* Makes the cells outside the domain passive at 0, whatever an entry said. */
-static gpuopt_status void_outside(gpuopt_context *ctx, const gpuopt_runs *inside, int64_t cells,
-                                  gpuopt_runs *passive) {
-  gpuopt_runs outside = {0};
-  gpuopt_status status = GPUOPT_OK;
-  for (int64_t r = 0; r <= inside->count && !status; r++) {
-    const int64_t start = r > 0 ? inside->items[r - 1].start + inside->items[r - 1].count : 0;
-    const int64_t end = r < inside->count ? inside->items[r].start : cells;
-    status = gpuopt_runs_append(ctx, &outside, (gpuopt_run){start, end - start, 0});
-  }
-  if (!status) status = gpuopt_runs_merge(ctx, passive, &outside, false);
-  gpuopt_runs_free(ctx, &outside);
-  return status;
 }
 
 static bool has_value(const gpuopt_runs *runs) {
@@ -179,8 +140,25 @@ static bool loads_free_unknown(const gpuopt_runs *loads, const gpuopt_runs *fixe
   return false;
 }
 
-static gpuopt_status check_posed(gpuopt_problem *problem, const gpuopt_runs *loads) {
-  const gpuopt_status status = gpuopt_check_rigid_motions(problem->grid, &problem->supports.all);
+/* Supports outside the domain hold only void. */
+static gpuopt_status check_held(const gpuopt_problem *problem, const gpuopt_domain *space) {
+  if (space->nodes.count == 0) return gpuopt_check_rigid_motions(problem->grid, &problem->supports.all);
+  gpuopt_context *ctx = problem->object.ctx;
+  const int dimension = problem->grid->options.dimension;
+  gpuopt_runs holding = {0};
+  gpuopt_status status = GPUOPT_OK;
+  for (int c = 0; c < dimension && !status; c++)
+    status =
+        lay(ctx, &space->nodes, problem->unknowns.plane_size / dimension, dimension, c, 0, false, &holding);
+  if (!status) status = gpuopt_runs_keep(ctx, &holding, &problem->supports.all);
+  if (!status) status = gpuopt_check_rigid_motions(problem->grid, &holding);
+  gpuopt_runs_free(ctx, &holding);
+  return status;
+}
+
+static gpuopt_status check_posed(gpuopt_problem *problem, const gpuopt_domain *space,
+                                 const gpuopt_runs *loads) {
+  const gpuopt_status status = check_held(problem, space);
   problem->prescribed = has_value(&problem->supports.all);
   problem->loaded = loads_free_unknown(loads, &problem->supports.all) || gpuopt_problem_can_sag(problem);
   if (status || problem->prescribed || problem->loaded) return status;
@@ -206,8 +184,9 @@ static gpuopt_digest digest_of(const gpuopt_runs *runs) {
 gpuopt_status gpuopt_problem_resolve(gpuopt_problem *problem, const gpuopt_problem_options *options) {
   gpuopt_runs loads = {0}, passive = {0};
   const int64_t *counts = problem->grid->options.cells, cells = counts[0] * counts[1] * counts[2];
-  domain space = {0};
-  gpuopt_status status = options->domain ? find_domain(problem, options->domain, &space) : GPUOPT_OK;
+  gpuopt_domain space = {0};
+  gpuopt_status status =
+      options->domain ? gpuopt_domain_init(&space, problem->grid, options->domain) : GPUOPT_OK;
   problem->domain_cells = options->domain ? gpuopt_runs_size(&space.cells) : cells;
   for (int i = 0; i < options->support_count && !status; i++)
     status = add_support(problem, &space, &options->supports[i], i);
@@ -215,8 +194,8 @@ gpuopt_status gpuopt_problem_resolve(gpuopt_problem *problem, const gpuopt_probl
     status = add_load(problem, &space, &options->loads[i], i, &loads);
   for (int i = 0; i < options->passive_count && !status; i++)
     status = add_passive(problem, &space, &options->passive[i], i, &passive);
-  if (!status && options->domain) status = void_outside(problem->object.ctx, &space.cells, cells, &passive);
-  if (!status) status = check_posed(problem, &loads);
+  if (!status && options->domain) status = gpuopt_domain_void_outside(&space, &passive);
+  if (!status) status = check_posed(problem, &space, &loads);
   if (!status)
     status = gpuopt_local_runs_init(&problem->supports.local, &problem->unknowns, &problem->supports.all);
   if (!status) status = gpuopt_local_runs_init(&problem->loads, &problem->unknowns, &loads);
@@ -224,8 +203,7 @@ gpuopt_status gpuopt_problem_resolve(gpuopt_problem *problem, const gpuopt_probl
   problem->supports_digest = digest_of(&problem->supports.all);
   problem->loads_digest = digest_of(&loads);
   problem->passive_digest = digest_of(&passive);
-  gpuopt_runs_free(problem->object.ctx, &space.cells);
-  gpuopt_runs_free(problem->object.ctx, &space.nodes);
+  gpuopt_domain_free(&space);
   gpuopt_runs_free(problem->object.ctx, &loads);
   gpuopt_runs_free(problem->object.ctx, &passive);
   return gpuopt_comm_agree(problem->grid->comm, status);

@@ -5,6 +5,8 @@
 #include "topopt/load_cases.h"
 #include "topopt/state.h"
 
+#include <math.h>
+
 static double weight_of(const gpuopt_state *state, int index) {
   return state->case_count > 0 ? state->problem->cases[index].weight : 1;
 }
@@ -62,6 +64,22 @@ gpuopt_status gpuopt_state_energy(gpuopt_state *state, double *value) {
     *value += weight_of(state, i) * gpuopt_voxels_energy(&state->stencil->voxels, u, u, NULL);
   }
   return gpuopt_comm_combine(grid->comm, grid->device, value, 1, 0);
+}
+
+gpuopt_status gpuopt_state_void_share(gpuopt_state *state, double *share) {
+  gpuopt_array *energies = NULL;
+  gpuopt_status status = gpuopt_state_check(state, "state:void_share", NULL);
+  if (!status) status = gpuopt_field_new(state->problem->grid, GPUOPT_CELLS, 1, &energies);
+  *share = 0;
+  for (int i = 0; i < gpuopt_state_solutions(state) && !status; i++) {
+    const void *u = gpuopt_state_solution(state, i)->u->data;
+    double whole = gpuopt_voxels_energy(&state->stencil->voxels, u, u, energies->data), as_solid = 0;
+    status = gpuopt_comm_combine(state->problem->grid->comm, state->problem->grid->device, &whole, 1, 0);
+    if (!status) status = gpuopt_array_reduce(energies, GPUOPT_STATISTIC_SUM, &as_solid);
+    if (!status && whole > 0) *share = fmax(*share, state->problem->xmin * as_solid / whole);
+  }
+  gpuopt_array_release(energies);
+  return status;
 }
 
 /* K u - f at the supports. `held` has room for those values. */

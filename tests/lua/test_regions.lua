@@ -107,6 +107,28 @@ t.case("a domain voids the cells outside, and keeps loads off them", function()
   t.fails("invalid", "supports%[1%].*domain", posed, sheet, {domain = domain, supports = {{where = {y = 8}}}})
 end)
 
+t.case("a box's load is a uniform traction on the domain", function()
+  t.near(forces_of(sheet, {where = {x = 12}, force = {1, 2}}, {y = {2, 5}}),
+    forces_of(sheet, {where = {x = 12, y = {2, 5}}, force = {1, 2}}), 1e-15)
+  for _, x in ipairs {1, {0.2, 1}} do
+    t.near(forces_of(box, {where = {x = x}, force = {1, 2, 3}}, {y = {5.2, 5.9}, z = {0, 0.9}}),
+      forces_of(box, {where = {x = x, y = {5.2, 5.9}, z = {0, 0.9}}, force = {1, 2, 3}}), 1e-15)
+  end
+end)
+
+t.case("the void around a domain neither stiffens nor holds it", function()
+  local function solved(cells, changes)
+    local grid = gpuopt.grid {cells = cells, dtype = "f64"}
+    changes.loads = {{where = {x = 30, y = {0, 3}}, force = {0, 1}}}
+    return posed(grid, changes):solve(grid:field(1))
+  end
+  local alone, roomy = solved({30, 3}, {}), solved({30, 20}, {domain = {y = {0, 3}}})
+  t.near(roomy:energy() / alone:energy(), 1, 5e-3)
+  t.near(alone:void_share(), 1e-3, 1e-12) -- xmin is a share of solid's modulus too
+  assert(solved({30, 20}, {domain = {y = {0, 3}}, xmin = 1e-3}):void_share() > 0.1)
+  t.fails("invalid", "rotation", solved, {30, 20}, {domain = {y = {0, 3}}, supports = {{where = {x = 0, y = {3, 9}}}}})
+end)
+
 t.case("volume fractions count only the domain", function()
   for _, optimizer in ipairs {"oc", "mma"} do
     local result = gpuopt.topopt.minimize {problem = posed(sheet, {domain = {y = {0, 5}}}), volume_fraction = 0.7,

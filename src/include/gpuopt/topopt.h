@@ -42,7 +42,7 @@ typedef struct gpuopt_problem_options {
   int load_case_count;
   const gpuopt_load_case *load_cases;
   /* NULL, or the cells that may hold material. The others are passive at 0, and loads act only on nodes that
-   * touch it. */
+   * touch it. They keep the stiffness xmin, so lower that to about 1e-6. */
   const gpuopt_region *domain;
 } gpuopt_problem_options;
 
@@ -99,6 +99,9 @@ GPUOPT_API gpuopt_checkpoint_part gpuopt_state_part(const gpuopt_state *state, i
 GPUOPT_API gpuopt_status gpuopt_state_compliance(gpuopt_state *state, double *value, gpuopt_array *gradient);
 /* u.K.u. */
 GPUOPT_API gpuopt_status gpuopt_state_energy(gpuopt_state *state, double *value);
+/* The share of u.K.u that is held by the stiffness xmin, which real void lacks; the largest over load cases.
+ */
+GPUOPT_API gpuopt_status gpuopt_state_void_share(gpuopt_state *state, double *share);
 /* A new node field of the forces that the supports exert: K u - f where they hold, and 0 elsewhere. */
 GPUOPT_API gpuopt_status gpuopt_state_reactions(gpuopt_state *state, gpuopt_array **reactions);
 /* Fills a cell field with the von Mises stress that solid material would have at each centre; if `relaxed`,
