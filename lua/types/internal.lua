@@ -30,6 +30,9 @@ function internal.read_options(operation, given, declarations) end
 ---@param message string
 function internal.log_progress(message) end
 
+---@param message string
+function internal.log_warning(message) end
+
 ---Whether this rank has been asked to stop. Not collective.
 ---@return boolean
 function internal.stop_pending() end

@@ -63,7 +63,9 @@ static const binding functions[] = {{"devices", devices, 0, 0},
                                     {"clock", read_clock, 0, 0},
                                     {"stop_requested", stop_requested, 0, 0},
                                     {0}};
-static const binding internals[] = {
-    {"stop_pending", stop_pending, 0, 0}, {"log_progress", write_log, 1, GPUOPT_LOG_PROGRESS}, {0}};
+static const binding internals[] = {{"stop_pending", stop_pending, 0, 0},
+                                    {"log_progress", write_log, 1, GPUOPT_LOG_PROGRESS},
+                                    {"log_warning", write_log, 1, GPUOPT_LOG_WARNING},
+                                    {0}};
 
 const subject context_subject = {.functions = functions, .internals = internals};

@@ -18,3 +18,26 @@ t.case("a rigid motion that drowns the strain in f32", function()
   t.match(stderr_at(10), "almost rigidly.*f64")
   t.equal(stderr_at(1e-6), "")
 end)
+
+local function minimize_beam(problem, options)
+  local run = t.script(([[
+    local gpuopt = require "gpuopt"
+    local problem = gpuopt.topopt.problem {grid = gpuopt.grid {cells = {24, 12}, dtype = "f64"},
+      supports = {{where = {x = 0}}}, loads = {{where = {x = 24, y = {4, 8}}, force = {0, -1}}}, %s}
+    print(gpuopt.topopt.minimize {problem = problem, volume_fraction = 0.3, max_iterations = 30, %s}.feasible)
+  ]]):format(problem, options))
+  t.equal(run.code, 0, run.err)
+  return run
+end
+
+t.case("a design that void carries", function()
+  t.equal(t.count(minimize_beam("", 'symmetry = {"y"}').err, "warning"), 0)
+  local severed = "passive = {{where = {x = {10, 12}}, value = 0}}"
+  t.match(minimize_beam(severed, "").err, "void holds")
+  t.match(minimize_beam(severed, 'objective = "stress"').out, "false")
+  t.match(minimize_beam("domain = {y = {1, 12}}", 'overhang = {direction = "+y"}').err, "first layer")
+end)
+
+t.case("a mirror that the domain does not follow", function()
+  t.match(minimize_beam("domain = {y = {0, 10}}", 'symmetry = {"y"}').err, "not symmetric")
+end)

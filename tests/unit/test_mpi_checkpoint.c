@@ -255,7 +255,7 @@ static int solve_beam(const char *exec, bool alone, const char *path, bool resum
   const gpuopt_region left = {.bounded = {true}}, right = {.bounded = {true}, .lower = {24}, .upper = {24}};
   gpuopt_problem_options options = gpuopt_problem_defaults();
   options.supports = &(gpuopt_support){left, {true, true, true}, 0.5}, options.support_count = 1;
-  options.loads = &(gpuopt_load){right, {0, 0, -1}}, options.load_count = 1;
+  options.loads = &(gpuopt_load){right, .force = {0, 0, -1}}, options.load_count = 1;
   gpuopt_grid *grid;
   gpuopt_problem *problem;
   gpuopt_state *state;

@@ -109,6 +109,20 @@ function Maps.list_settings(options, add)
   add("projection.threshold", schedule.threshold)
 end
 
+---Passive cells are laid over the mirrored design, so the result is only as symmetric as they are.
+---@param problem gpuopt.Problem
+---@param grid gpuopt.Grid
+---@param symmetry gpuopt.Symmetry
+local function check_mirrored(problem, grid, symmetry)
+  local marks <close> = problem:set_passive(grid:field(2))
+  local mirrored <close> = symmetry:apply(marks)
+  local difference <close> = mirrored - marks
+  if difference:max() > 1e-3 and (grid.comm == "self" or gpuopt.rank == 0) then
+    internal.log_warning(NAME .. ": the domain or the passive cells are not symmetric about the middle of the "
+      .. "grid, so the result will not be either")
+  end
+end
+
 ---@param options gpuopt.MinimizeOptions
 ---@param grid gpuopt.Grid
 ---@param scope gpuopt.Scope
@@ -116,7 +130,10 @@ end
 function Maps.new(options, grid, scope)
   local self = setmetatable({options = options}, Maps)
   self.filter = scope:own(gpuopt.filter(grid, {radius = options.filter_radius, kind = options.filter_kind}))
-  if options.symmetry then self.symmetry = scope:own(gpuopt.symmetry(grid, options.symmetry)) end
+  if options.symmetry then
+    self.symmetry = scope:own(gpuopt.symmetry(grid, options.symmetry))
+    check_mirrored(options.problem, grid, self.symmetry)
+  end
   if options.overhang then
     self.overhang = scope:own(gpuopt.overhang(grid, options.overhang))
     self.unprinted = scope:own(grid:field())

@@ -16,6 +16,8 @@ local DEFAULT_ITERATIONS = 100
 local DEFAULT_MOVE, CAUTIOUS_MOVE, PROJECTED_STRESS_MOVE = 0.2, 0.05, 0.02
 -- The error of a stress is about the solve's tolerance; that of the compliance is its square.
 local DEFAULT_TOLERANCE, STRESS_TOLERANCE = 1e-3, 1e-5
+-- A design is grey at first, and void's share of the energy large. Once it has formed, that is a few percent.
+local MOST_VOID_SHARE, FORMED_AFTER = 0.2, 20
 
 local declarations = {
   {"problem", "any", required = true},
@@ -170,6 +172,22 @@ local function conclude_iteration(options, grid, history, density, started, chec
   return reason or reason_to_stop() -- a request that came during the write needs no second one
 end
 
+---Warns if the last design leans on the stiffness of void, which flatters its compliance and hides stress.
+---@param options gpuopt.MinimizeOptions
+---@param grid gpuopt.Grid
+---@param state gpuopt.State
+---@return boolean
+local function leans_on_void(options, grid, state)
+  local share = state:void_share()
+  if share <= MOST_VOID_SHARE then return false end
+  if grid.comm == "self" or gpuopt.rank == 0 then
+    internal.log_warning(("%s: void holds %.0f%% of the strain energy, so the real part is weaker than reported; "
+      .. "lower xmin, and check that material joins the loads to the supports%s"):format(NAME, 100 * share,
+      options.overhang and " and stands on the grid's first layer" or ""))
+  end
+  return true
+end
+
 ---@param grid gpuopt.Grid
 local function heading(grid)
   return ("%s: %s cells, %s, on %s"):format(NAME, table.concat(grid.cells, "x"), grid.dtype, grid.device)
@@ -267,7 +285,12 @@ local function minimize(given)
     reason = conclude_iteration(options, grid, history, density, started, checkpoint)
   end
 
-  local step = history[#history]
+  local step, stressed = history[#history], goals.include(options, "stress")
+  local feasible = goals.are_met(options, step)
+  if stressed and not state.converged then problem:solve(density, solve) end -- a finished checkpoint's
+  if state.converged and (reason == "converged" or #history >= FORMED_AFTER) then
+    feasible = not (leans_on_void(options, grid, state) and stressed) and feasible
+  end
   progress:finish(#history, reason,
     ("%s %.6g, volume %.4f"):format(objective_name(options), step.value, step.volume))
   return {
@@ -275,7 +298,7 @@ local function minimize(given)
     value = step.value,
     volume = step.volume,
     constraints = step.constraints and copy(step.constraints),
-    feasible = goals.are_met(options, step),
+    feasible = feasible,
     iterations = #history,
     reason = reason,
     history = history,
