@@ -209,7 +209,7 @@ end)
 t.case("a checkpoint knows its gravity", function()
   local function run(gravity, resume)
     return gpuopt.topopt.minimize {problem = beam(flat, {gravity = gravity}), volume_fraction = 0.5,
-      max_iterations = 1, checkpoint = {path = "gravity.h5", resume = resume}}
+      optimizer = "mma", max_iterations = 1, checkpoint = {path = "gravity.h5", resume = resume}}
   end
   run({0, -0.01}, false)
   t.fails("invalid", "gravity was .* and is now", run, {0, -0.02}, true)

@@ -22,7 +22,7 @@ static gpuopt_status awkward_problem(const int64_t cells[3], gpuopt_problem **pr
   };
   const gpuopt_load load = {{.bounded[0] = true, .lower = {11}, .upper = {12}}, .force = {0, 0, -1}};
   const gpuopt_passive passive = {{GPUOPT_REGION_FUNCTION, .function.batch = in_slot}, 1};
-  const gpuopt_problem_options options = {1, 0.3, 1e-3, 3, 2, 1, 1, supports, &load, &passive};
+  const gpuopt_problem_options options = {1, 0.3, 1e-3, 3, 2, 1, 1, supports, &load, .passive = &passive};
   gpuopt_grid *grid = NULL;
   gpuopt_status status = gpuopt_grid_new(fixture.ctx, &box, &grid);
   if (!status) status = gpuopt_problem_new(grid, &options, problem);
