@@ -31,8 +31,13 @@ end
 local space = gpuopt.io.read_stl(path)
 local grid = grid_between(space.lower, space.upper)
 
-local function bolt(x, y, radius, top) return {cylinder = {from = {x, y, 0}, to = {x, y, top}, radius = radius}} end
-local function pin(radius, reach) return {cylinder = {from = {35, -reach, 45}, to = {35, reach, 45}, radius = radius}} end
+local function bolt(x, y, radius, top)
+  return {cylinder = {from = {x, y, 0}, to = {x, y, top}, radius = radius}}
+end
+
+local function pin(radius, reach)
+  return {cylinder = {from = {35, -reach, 45}, to = {35, reach, 45}, radius = radius}}
+end
 
 local supports, passive = {}, {{where = pin(13, 10), value = 1}, {where = pin(7, 40), value = 0}}
 for _, at in ipairs {{-50, -30}, {-50, 30}, {50, -30}, {50, 30}} do

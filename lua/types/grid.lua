@@ -12,7 +12,8 @@
 ---@alias gpuopt.Box {x?: number|number[], y?: number|number[], z?: number|number[]}
 ---@alias gpuopt.Sphere {sphere: {center: number[], radius: number}}
 ---@alias gpuopt.Cylinder {cylinder: {from: number[], to: number[], radius: number}}
----@alias gpuopt.Region gpuopt.Box|gpuopt.Sphere|gpuopt.Cylinder|gpuopt.Array|fun(x: number, y: number, z: number): boolean
+---@alias gpuopt.Solid gpuopt.Box|gpuopt.Sphere|gpuopt.Cylinder
+---@alias gpuopt.Region gpuopt.Solid|gpuopt.Array|fun(x: number, y: number, z: number): boolean
 
 ---@class gpuopt.Grid: gpuopt.Object
 ---@field cells integer[]

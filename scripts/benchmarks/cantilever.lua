@@ -1,9 +1,10 @@
 -- The cantilever benchmark: 50 design iterations at each size, then a cold solve of the final design.
 --
---   gpuopt run --quiet scripts/benchmarks/cantilever.lua [--f64] [--png] 128x64x64 256x256x256 ...
+--   gpuopt run --quiet scripts/benchmarks/cantilever.lua [--f64] [--png] [--mma] [--stress] 128x64x64 ...
 --
 -- Sizes must rise, since the peak of memory is the process's. With --f64 each final design is solved in f64
--- too, which raises that peak, and with --png it is drawn.
+-- too, which raises that peak, and with --png it is drawn. --mma takes MMA for OC, and --stress also limits
+-- the stress to 0.002, at a volume fraction of 0.3.
 local gpuopt = require "gpuopt"
 
 local ITERATIONS, EARLY_ITERATIONS = 50, 20
@@ -37,8 +38,9 @@ local function run(size)
   local started, early = gpuopt.clock(), 0
   local problem <close> = cantilever(cells, "f32")
   local result = gpuopt.topopt.minimize {
-    problem = problem, volume_fraction = 0.12, filter_radius = 2.5, max_iterations = ITERATIONS,
-    change_tolerance = 0,
+    problem = problem, volume_fraction = flags.stress and 0.3 or 0.12, filter_radius = 2.5,
+    optimizer = flags.mma and "mma", constraints = flags.stress and {{kind = "stress", max = 0.002}},
+    max_iterations = ITERATIONS, change_tolerance = 0,
     on_iteration = function(step)
       if step.iteration == EARLY_ITERATIONS then early = gpuopt.clock() - started end
     end,
@@ -64,5 +66,6 @@ end
 print("cells           device   compliance at iteration 1, 2, 3, 50"
   .. "  s/it, 20   and 50  CG mean  CG cold  B/cell")
 for _, word in ipairs(arg) do
-  if word == "--f64" or word == "--png" then flags[word:sub(3)] = true else run(word) end
+  local flag = ({["--f64"] = "f64", ["--png"] = "png", ["--mma"] = "mma", ["--stress"] = "stress"})[word]
+  if flag then flags[flag] = true else run(word) end
 end

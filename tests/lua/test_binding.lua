@@ -27,10 +27,11 @@ local function one_of_each_type()
 end
 
 t.case("scripts see only the documented names", function()
-  t.equal(keys(gpuopt), "array cg clock comm copula de devices filter full grid io map memory mma multigrid oc "
-    .. "overhang projection random rank ranks set_exec stop_requested symmetry topopt version zeros")
+  t.equal(keys(gpuopt), "array cg clock comm copula de devices filter full grid io map memory mma multigrid "
+    .. "oc overhang projection random rank ranks set_exec stop_requested symmetry topopt version zeros")
   t.equal(keys(gpuopt.comm), "allgather allreduce barrier broadcast")
-  t.equal(keys(gpuopt.io), "load read_csv read_stl save write_csv write_pairs_png write_png write_stl write_vtk")
+  t.equal(keys(gpuopt.io),
+    "load read_csv read_stl save write_csv write_pairs_png write_png write_stl write_vtk")
   t.equal(keys(gpuopt.topopt), "minimize problem")
   t.equal(keys(gpuopt.copula),
     "fit fit_pair fit_vine kendall_tau load multivariate pair pseudo_obs quantiles vine")

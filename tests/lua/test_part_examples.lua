@@ -18,5 +18,7 @@ t.case("the bracket is a closed surface inside its design space", function()
   local part, space = gpuopt.io.read_stl "bracket.stl", gpuopt.io.read_stl "space.stl"
   t.equal(part.closed, true)
   assert(part.volume > 0.05 * space.volume and part.volume < 0.25 * space.volume, part.volume / space.volume)
-  for axis = 1, 3 do assert(part.lower[axis] >= space.lower[axis] and part.upper[axis] <= space.upper[axis]) end
+  for axis = 1, 3 do
+    assert(part.lower[axis] >= space.lower[axis] and part.upper[axis] <= space.upper[axis])
+  end
 end)

@@ -56,12 +56,14 @@ t.case("spheres and cylinders select what their formulas do", function()
   end
   local from = {0.03, 5.41, 0.97}
   local shapes = {{{sphere = {center = from, radius = 0.77}}, near(from, from, 0.77)}}
-  for _, to in ipairs {{1.33, 5.41, 0.97}, {0.03, 9, 0.97}, {0.03, 5.41, -1}, {-0.9, 5.1, 2}, {3, 5.9, 0.2}} do
+  local ends = {{1.33, 5.41, 0.97}, {0.03, 9, 0.97}, {0.03, 5.41, -1}, {-0.9, 5.1, 2}, {3, 5.9, 0.2}}
+  for _, to in ipairs(ends) do
     shapes[#shapes + 1] = {{cylinder = {from = from, to = to, radius = 0.43}}, near(from, to, 0.43, true)}
   end
   for _, shape in ipairs(shapes) do
     t.near(cells_of(box, shape[1]), cells_of(box, shape[2]), 0)
-    t.near(forces_of(box, {where = shape[1], force = {1, 2, 3}}), forces_of(box, {where = shape[2], force = {1, 2, 3}}), 0)
+    t.near(forces_of(box, {where = shape[1], force = {1, 2, 3}}),
+      forces_of(box, {where = shape[2], force = {1, 2, 3}}), 0)
   end
   local count = 0 -- the lattice points of a closed disc of radius 3
   each_node(sheet, forces_of(sheet, {where = {sphere = {center = {6, 4}, radius = 3}}, force = {1, 0}}),
@@ -70,10 +72,13 @@ t.case("spheres and cylinders select what their formulas do", function()
 end)
 
 t.case("a mask selects its cells, or their corners", function()
-  local mask = box:field(function(x, y, z) return (x > 0.6 or x > 0 and x < 0.2) and y > 5.5 and z > 0.6 and 0.5 or 0.4 end)
+  local mask = box:field(function(x, y, z)
+    return (x > 0.6 or x > 0 and x < 0.2) and y > 5.5 and z > 0.6 and 0.5 or 0.4
+  end)
   local function corner(x, y, z) return (x > 0.59 or x > -0.01 and x < 0.21) and y > 5.49 and z > 0.59 end
   t.near(cells_of(box, mask), cells_of(box, corner), 0)
-  t.near(forces_of(box, {where = mask, force = {1, 2, 3}}), forces_of(box, {where = corner, force = {1, 2, 3}}), 0)
+  t.near(forces_of(box, {where = mask, force = {1, 2, 3}}),
+    forces_of(box, {where = corner, force = {1, 2, 3}}), 0)
   t.near(forces_of(sheet, {where = sheet:field(1), force = {1, 2}}),
     forces_of(sheet, {where = function() return true end, force = {1, 2}}), 0)
 end)
@@ -91,7 +96,8 @@ t.case("a moment has its size and no resultant", function()
         sums[c], sums[c + 3] = sums[c] + p[a] * f[b] - p[b] * f[a], sums[c + 3] + f[c]
       end
     end)
-    t.near(sums, grid == sheet and {0, 0, moment, 0, 0, 0} or {moment[1], moment[2], moment[3], 0, 0, 0}, 1e-11)
+    if grid == sheet then moment = {0, 0, moment} end
+    t.near(sums, {moment[1], moment[2], moment[3], 0, 0, 0}, 1e-11)
   end
 end)
 
@@ -126,13 +132,14 @@ t.case("the void around a domain neither stiffens nor holds it", function()
   t.near(roomy:energy() / alone:energy(), 1, 5e-3)
   t.near(alone:void_share(), 1e-3, 1e-12) -- xmin is a share of solid's modulus too
   assert(solved({30, 20}, {domain = {y = {0, 3}}, xmin = 1e-3}):void_share() > 0.1)
-  t.fails("invalid", "rotation", solved, {30, 20}, {domain = {y = {0, 3}}, supports = {{where = {x = 0, y = {3, 9}}}}})
+  t.fails("invalid", "rotation", solved, {30, 20},
+    {domain = {y = {0, 3}}, supports = {{where = {x = 0, y = {3, 9}}}}})
 end)
 
 t.case("volume fractions count only the domain", function()
   for _, optimizer in ipairs {"oc", "mma"} do
-    local result = gpuopt.topopt.minimize {problem = posed(sheet, {domain = {y = {0, 5}}}), volume_fraction = 0.7,
-      optimizer = optimizer, max_iterations = 8}
+    local result = gpuopt.topopt.minimize {problem = posed(sheet, {domain = {y = {0, 5}}}),
+      volume_fraction = 0.7, optimizer = optimizer, max_iterations = 8}
     t.near(result.volume, result.density:sum() / 60, 1e-12)
     t.near(result.volume, 0.7, 0.01)
   end

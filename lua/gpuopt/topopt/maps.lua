@@ -118,8 +118,8 @@ local function check_mirrored(problem, grid, symmetry)
   local mirrored <close> = symmetry:apply(marks)
   local difference <close> = mirrored - marks
   if difference:max() > 1e-3 and (grid.comm == "self" or gpuopt.rank == 0) then
-    internal.log_warning(NAME .. ": the domain or the passive cells are not symmetric about the middle of the "
-      .. "grid, so the result will not be either")
+    internal.log_warning(NAME .. ": the domain or the passive cells are not symmetric about the middle of "
+      .. "the grid, so the result will not be either")
   end
 end
 

@@ -181,9 +181,9 @@ local function leans_on_void(options, grid, state)
   local share = state:void_share()
   if share <= MOST_VOID_SHARE then return false end
   if grid.comm == "self" or gpuopt.rank == 0 then
-    internal.log_warning(("%s: void holds %.0f%% of the strain energy, so the real part is weaker than reported; "
-      .. "lower xmin, and check that material joins the loads to the supports%s"):format(NAME, 100 * share,
-      options.overhang and " and stands on the grid's first layer" or ""))
+    internal.log_warning(("%s: void holds %.0f%% of the strain energy, so the real part is weaker than "
+      .. "reported; lower xmin, and check that material joins the loads to the supports%s"):format(NAME,
+      100 * share, options.overhang and " and stands on the grid's first layer" or ""))
   end
   return true
 end
