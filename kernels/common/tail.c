@@ -5,6 +5,7 @@
 #include "common/transfer.h"
 #include "teams.h"
 
+/* NOLINTNEXTLINE(bugprone-macro-parentheses): `n` is a name that is declared */
 #define EACH(n, count) for (int n = gpuopt_team_member(); (n) < (int)(count); (n) += GPUOPT_TEAM_SIZE)
 
 enum { STAGED_ENTRIES = 3840 };

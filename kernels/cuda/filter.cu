@@ -52,7 +52,8 @@ static __device__ __forceinline__ void convolve_at(const filter_args *args, int 
     for (int n = 0; n < span; n++) values[n] = __ldg(displaced(first, steps[n]));
     GPUOPT_UNROLL
     for (int tooth = 0; tooth < teeth; tooth++) {
-      const real weight = __ldg((const real *)convolution->weights + comb * teeth + tooth);
+      const int tap = comb * teeth + tooth;
+      const real weight = __ldg((const real *)convolution->weights + tap);
       GPUOPT_UNROLL
       for (int n = 0; n < rows; n++)
         if (weight != 0) sums[n] += weight * values[n + tooth]; /* a NaN stays within the radius */

@@ -104,7 +104,8 @@ static double replay(gpuopt_multigrid *multigrid, int depth) {
   gpuopt_queue *queue = tail->space->device->queue;
   const gpuopt_recorder *recorder = tail->space->device->backend->recorder;
   gpuopt_recording **recording = &tail->recordings[multigrid->kind];
-  if (!*recording && recorder && !tail->unrecordable && recorder->begin(queue)) {
+  if (!recorder) return gpuopt_cycle_solve(multigrid, depth);
+  if (!*recording && !tail->unrecordable && recorder->begin(queue)) {
     tail->recorded_factors[multigrid->kind] = gpuopt_cycle_solve(multigrid, depth);
     *recording = recorder->end(queue);
     tail->unrecordable = !*recording;
