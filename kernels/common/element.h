@@ -3,10 +3,10 @@
  * Sums and differences of a component's corner values along each axis (a Walsh-Hadamard transform) give its
  * modes: bit a of a mode's number says that it is a difference along axis a. In that basis an isotropic
  * cell's 24 x 24 matrix has 45 non-zeros, and a rigid translation gives exactly zero, which is what makes f32
- * usable.
+ * usable. A scalar field's matrix is diagonal in it.
  *
- * Values are gpuopt_lanes: one cell in a CUDA thread, a SIMD vector of cells on a CPU. `dimension` must be a
- * constant, so that every loop unrolls.
+ * Values are gpuopt_lanes: one cell in a CUDA thread, a SIMD vector of cells on a CPU. `dimension` and
+ * `components` must be constants, so that every loop unrolls.
  */
 #ifndef GPUOPT_KERNELS_ELEMENT_H
 #define GPUOPT_KERNELS_ELEMENT_H
@@ -57,10 +57,10 @@ GPUOPT_INLINE void element_join(gpuopt_lanes *forces, int count, int axis) {
 }
 
 /* The modes of the cell whose first corner is at `corner`. */
-GPUOPT_INLINE void element_modes(int dimension, const gpuopt_lattice *lattice, const real *corner,
-                                 gpuopt_lanes modes[3][8]) {
+GPUOPT_INLINE void element_modes(int dimension, int components, const gpuopt_lattice *lattice,
+                                 const real *corner, gpuopt_lanes modes[3][8]) {
   GPUOPT_UNROLL
-  for (int c = 0; c < dimension; c++) {
+  for (int c = 0; c < components; c++) {
     GPUOPT_UNROLL
     for (int m = 0; m < 1 << dimension; m++)
       modes[c][m] =
@@ -72,10 +72,10 @@ GPUOPT_INLINE void element_modes(int dimension, const gpuopt_lattice *lattice, c
 }
 
 /* The force on mode m > 0 of component c. */
-GPUOPT_INLINE gpuopt_lanes element_force(int dimension, const element *cell, gpuopt_lanes modes[3][8], int c,
+GPUOPT_INLINE gpuopt_lanes element_force(int components, const element *cell, gpuopt_lanes modes[3][8], int c,
                                          int m) {
   const int other = m >> 1; /* the axis of a mode with one bit */
-  if ((m & (m - 1)) == 0 && other != c) {
+  if (components > 1 && (m & (m - 1)) == 0 && other != c) {
     /* The mean shear strain is formed before it is scaled: rounded coefficients would give a rigid rotation a
      * stiffness of the order of the rounding, which ruins slender parts in f32. */
     const int low = c < other ? c : other, high = c + other - low;
@@ -84,41 +84,43 @@ GPUOPT_INLINE gpuopt_lanes element_force(int dimension, const element *cell, gpu
   }
   gpuopt_lanes force = cell->coupling[c][m][c] * modes[c][m];
   GPUOPT_UNROLL
-  for (int d = 0; d < dimension; d++)
+  for (int d = 0; d < components; d++)
     if ((m >> c & 1) != (m >> d & 1)) force += cell->coupling[c][m][d] * modes[d][m ^ 1 << c ^ 1 << d];
   return force;
 }
 
-GPUOPT_INLINE void element_forces(int dimension, const element *cell, gpuopt_lanes modes[3][8],
-                                  gpuopt_lanes forces[3][8]) {
+GPUOPT_INLINE void element_forces(int dimension, int components, const element *cell,
+                                  gpuopt_lanes modes[3][8], gpuopt_lanes forces[3][8]) {
   GPUOPT_UNROLL
-  for (int c = 0; c < dimension; c++) {
+  for (int c = 0; c < components; c++) {
     forces[c][0] = gpuopt_lanes_zero();
     GPUOPT_UNROLL
-    for (int m = 1; m < 1 << dimension; m++) forces[c][m] = element_force(dimension, cell, modes, c, m);
+    for (int m = 1; m < 1 << dimension; m++) forces[c][m] = element_force(components, cell, modes, c, m);
   }
 }
 
 /* K u of the cell whose first corner is at `corner`, for a modulus of 1, by component and corner. */
-GPUOPT_INLINE void element_corner_forces(int dimension, const element *cell, const gpuopt_lattice *lattice,
-                                         const real *corner, gpuopt_lanes forces[3][8]) {
+GPUOPT_INLINE void element_corner_forces(int dimension, int components, const element *cell,
+                                         const gpuopt_lattice *lattice, const real *corner,
+                                         gpuopt_lanes forces[3][8]) {
   gpuopt_lanes modes[3][8];
-  element_modes(dimension, lattice, corner, modes);
-  element_forces(dimension, cell, modes, forces);
+  element_modes(dimension, components, lattice, corner, modes);
+  element_forces(dimension, components, cell, modes, forces);
   GPUOPT_UNROLL
-  for (int n = 0; n < dimension * dimension; n++)
+  for (int n = 0; n < components * dimension; n++)
     element_join(forces[n / dimension], 1 << dimension, n % dimension);
 }
 
 /* v.K.u of the cell at `offset`, for a modulus of 1. */
-GPUOPT_INLINE gpuopt_lanes element_energy(int dimension, const element *cell, const gpuopt_lattice *lattice,
-                                          const real *u, const real *v, int64_t offset) {
+GPUOPT_INLINE gpuopt_lanes element_energy(int dimension, int components, const element *cell,
+                                          const gpuopt_lattice *lattice, const real *u, const real *v,
+                                          int64_t offset) {
   gpuopt_lanes modes[3][8], forces[3][8], energy = gpuopt_lanes_zero();
-  element_modes(dimension, lattice, u + offset, modes);
-  element_forces(dimension, cell, modes, forces);
-  if (v != u) element_modes(dimension, lattice, v + offset, modes);
+  element_modes(dimension, components, lattice, u + offset, modes);
+  element_forces(dimension, components, cell, modes, forces);
+  if (v != u) element_modes(dimension, components, lattice, v + offset, modes);
   GPUOPT_UNROLL
-  for (int c = 0; c < dimension; c++) {
+  for (int c = 0; c < components; c++) {
     GPUOPT_UNROLL
     for (int m = 1; m < 1 << dimension; m++) energy += modes[c][m] * forces[c][m];
   }

@@ -8,7 +8,7 @@
 /* The gain over a cell's diagonal entry, by component. */
 static inline void jacobi_gains(const gpuopt_stiffness *stiffness, double gain, real gains[3]) {
   const element regular = element_rounded(&stiffness->regular);
-  for (int c = 0; c < stiffness->lattice.dimension; c++)
+  for (int c = 0; c < stiffness->lattice.components; c++)
     gains[c] = (real)gain / element_corner_entry(&regular, c, 0);
 }
 
@@ -55,18 +55,18 @@ GPUOPT_INLINE real moduli_around(int dimension, const jacobi_args *args, int i, 
 }
 
 /* y = gain b / D. Or, for a step from x whose residual is in y: y = x + gain y / D, and it returns b.y. */
-GPUOPT_INLINE double jacobi_node(int dimension, bool steps, const jacobi_args *args, real moduli, int i,
+GPUOPT_INLINE double jacobi_node(int components, bool steps, const jacobi_args *args, real moduli, int i,
                                  int j, int k) {
   const int64_t node = gpuopt_node_at(&args->lattice, i, j, k), stride = args->lattice.component_stride;
   real y[3] = {0, 0, 0};
   double dot = 0;
   GPUOPT_UNROLL
   for (int c = 0; c < 3; c++) /* all loads come before the first store */
-    if (c < dimension) y[c] = (steps ? args->y : args->b)[node + c * stride];
+    if (c < components) y[c] = (steps ? args->y : args->b)[node + c * stride];
   const real inverse = 1 / moduli;
   GPUOPT_UNROLL
   for (int c = 0; c < 3; c++) {
-    if (c >= dimension) break;
+    if (c >= components) break;
     y[c] = (steps ? args->x[node + c * stride] : 0) + args->gains[c] * inverse * y[c];
     if (steps) dot += (double)y[c] * (double)args->b[node + c * stride];
     args->y[node + c * stride] = y[c];
@@ -74,21 +74,21 @@ GPUOPT_INLINE double jacobi_node(int dimension, bool steps, const jacobi_args *a
   return dot;
 }
 
-#define DEFINE_INNER_JACOBI(DEFINE_LOOP, name, dimension, steps)                                             \
-  GPUOPT_INLINE double name##_at(const jacobi_args *args, int i, int j, int k) {                             \
+#define DEFINE_INNER_JACOBI(dimension, components, DEFINE_LOOP, name, steps)                                 \
+  GPUOPT_INLINE double name##_at_##dimension##_##components(const jacobi_args *args, int i, int j, int k) {  \
     const real moduli =                                                                                      \
         moduli_around(dimension, args, i - 1, j, k) + moduli_around(dimension, args, i, j, k);               \
-    return jacobi_node(dimension, steps, args, moduli, i, j, k);                                             \
+    return jacobi_node(components, steps, args, moduli, i, j, k);                                            \
   }                                                                                                          \
-  DEFINE_LOOP(name, jacobi_args, name##_at)
+  DEFINE_LOOP(name##_##dimension##_##components, jacobi_args, name##_at_##dimension##_##components)
 
-/* Defines the loops name_2d and name_3d over the inner nodes, and name_ends. */
+/* Defines a loop over the inner nodes for each layout, and name_ends. */
 #define DEFINE_JACOBI(DEFINE_LOOP, name, steps)                                                              \
-  DEFINE_INNER_JACOBI(DEFINE_LOOP, name##_2d, 2, steps)                                                      \
-  DEFINE_INNER_JACOBI(DEFINE_LOOP, name##_3d, 3, steps)                                                      \
+  GPUOPT_FOR_LAYOUTS(DEFINE_INNER_JACOBI, DEFINE_LOOP, name, steps)                                          \
   GPUOPT_INLINE double name##_end_at(const jacobi_args *args, int end, int j, int k) {                       \
-    const int dimension = args->lattice.dimension, i = end * args->lattice.cells[0];                         \
-    return jacobi_node(dimension, steps, args, moduli_around(dimension, args, i - end, j, k), i, j, k);      \
+    const int i = end * args->lattice.cells[0];                                                              \
+    const real moduli = moduli_around(args->lattice.dimension, args, i - end, j, k);                         \
+    return jacobi_node(args->lattice.components, steps, args, moduli, i, j, k);                              \
   }                                                                                                          \
   DEFINE_LOOP(name##_ends, jacobi_args, name##_end_at)
 

@@ -7,12 +7,24 @@
 
 /* Indices are global. In 2D the third axis has one cell and one node. */
 typedef struct gpuopt_lattice {
-  int dimension; /* also the number of components */
+  int dimension, components; /* a node has one unknown, or one an axis */
   int cells[3], nodes[3];
   int begin[3], cell_end[3], node_end[3]; /* the owned part */
   int64_t cell_stride[3], node_stride[3], component_stride;
   int64_t cell_count, unknown_count; /* owned */
 } gpuopt_lattice;
+
+/* call(dimension, components, ...), with the lattice's as constants. */
+#define GPUOPT_BY_LAYOUT(lattice, call, ...)                                                                 \
+  ((lattice)->components == 3   ? call(3, 3, __VA_ARGS__)                                                    \
+   : (lattice)->components == 2 ? call(2, 2, __VA_ARGS__)                                                    \
+   : (lattice)->dimension == 3  ? call(3, 1, __VA_ARGS__)                                                    \
+                                : call(2, 1, __VA_ARGS__))
+/* The `call` that gives the function name_3_3, name_3_1 and so on. */
+#define GPUOPT_OF_LAYOUT(dimension, components, name) name##_##dimension##_##components
+/* Expands define(dimension, components, ...) for each layout. */
+#define GPUOPT_FOR_LAYOUTS(define, ...)                                                                      \
+  define(3, 3, __VA_ARGS__) define(2, 2, __VA_ARGS__) define(3, 1, __VA_ARGS__) define(2, 1, __VA_ARGS__)
 
 GPUOPT_INLINE int64_t gpuopt_offset(const int begin[3], const int64_t stride[3], int i, int j, int k) {
   return i + (j - begin[1]) * stride[1] + (k - begin[2]) * stride[2];

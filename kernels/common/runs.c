@@ -48,6 +48,18 @@ GPUOPT_INLINE void unpack_at(const run_args *args, int64_t i) {
 }
 GPUOPT_DEFINE_LOOP(unpack_loop, run_args, unpack_at)
 
+GPUOPT_INLINE gpuopt_terms diagonal_at(const run_args *args, int64_t i) {
+  const gpuopt_short_run run = args->runs[i];
+  double sum = 0;
+  for (int n = 0; n < run.count; n++) {
+    const double product = run.value * args->source[run.start + n];
+    sum += product * args->other[run.start + n];
+    if (args->target) args->target[run.start + n] += (real)product;
+  }
+  return gpuopt_terms_sum(sum);
+}
+GPUOPT_DEFINE_REDUCTION(diagonal_loop, run_args, diagonal_at, 1)
+
 static run_args args_of(const gpuopt_short_run *runs, const void *source, void *target, void *other) {
   const run_args args = {runs, (const real *)source, (real *)target, (real *)other, 0, 0};
   return args;
@@ -77,4 +89,9 @@ static void unpack(gpuopt_queue *queue, const gpuopt_short_run *runs, int64_t co
   unpack_loop(queue, count, args_of(runs, packed, x, also));
 }
 
-GPUOPT_TABLE gpuopt_run_kernels GPUOPT_VARIANT(gpuopt_run_table) = {assign, add, dot, pack, unpack};
+static double diagonal(gpuopt_queue *queue, const gpuopt_short_run *runs, int64_t count, const void *x,
+                       const void *v, void *y) {
+  return diagonal_loop(queue, count, args_of(runs, x, y, (void *)v)).first;
+}
+
+GPUOPT_TABLE gpuopt_run_kernels GPUOPT_VARIANT(gpuopt_run_table) = {assign, add, dot, pack, unpack, diagonal};

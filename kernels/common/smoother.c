@@ -33,7 +33,7 @@ GPUOPT_INLINE void entry_at(const entry_args *args, int i, int j, int k) {
   real *entries = args->entries + gpuopt_node_at(lattice, i, j, k);
   GPUOPT_UNROLL
   for (int c = 0; c < 3; c++)
-    if (c < lattice->dimension)
+    if (c < lattice->components)
       entries[c * lattice->component_stride] = regular * args->regular[c] + others[c];
 }
 GPUOPT_DEFINE_BOX(entry_loop, entry_args, entry_at)
@@ -81,7 +81,7 @@ GPUOPT_INLINE void invert_at(const block_args *args, int i, int j, int k) {
   const int size = args->shape.size;
   /* A very thin cell's block is singular to rounding; a slightly larger diagonal keeps it definite. */
   const double safety = 1 + 16 * (sizeof(real) == 4 ? FLT_EPSILON : DBL_EPSILON);
-  for (int c = 0; c < lattice->dimension; c++) {
+  for (int c = 0; c < lattice->components; c++) {
     real *rows[4];
     double matrix[4][4];
     for (int a = 0; a < size; a++)
@@ -146,7 +146,7 @@ DEFINE_JACOBI(GPUOPT_DEFINE_BOX, start, false)
 static void jacobi(gpuopt_queue *queue, const gpuopt_stiffness *stiffness, double gain, const void *b,
                    void *y) {
   const jacobi_args args = jacobi_args_of(stiffness, gain, NULL, b, y);
-  (args.lattice.dimension == 3 ? start_3d : start_2d)(queue, args.inner_begin, args.inner_end, args);
+  GPUOPT_BY_LAYOUT(&args.lattice, GPUOPT_OF_LAYOUT, start)(queue, args.inner_begin, args.inner_end, args);
   start_ends(queue, args.lattice.begin, args.ends_end, args);
 }
 

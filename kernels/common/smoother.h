@@ -38,7 +38,7 @@ GPUOPT_INLINE void scale_at(const sweep_vectors *args, int64_t i) {
 GPUOPT_INLINE void relax_at(const block_args *args, int i, int j, int k) {
   const gpuopt_lattice *lattice = &args->lattice;
   const sweep_vectors *vectors = &args->vectors;
-  for (int c = 0; c < lattice->dimension; c++) {
+  for (int c = 0; c < lattice->components; c++) {
     const int64_t component = c * lattice->component_stride,
                   at = gpuopt_node_at(lattice, i, j, k) + component;
     double step = 0;

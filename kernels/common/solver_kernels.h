@@ -36,6 +36,9 @@ typedef struct gpuopt_run_kernels {
                void *cleared);
   void (*unpack)(gpuopt_queue *queue, const gpuopt_short_run *runs, int64_t count, const void *packed,
                  void *x, void *also);
+  /* With the runs as a diagonal matrix H: returns v.H.x, and adds H x to y unless that is NULL. */
+  double (*diagonal)(gpuopt_queue *queue, const gpuopt_short_run *runs, int64_t count, const void *x,
+                     const void *v, void *y);
 } gpuopt_run_kernels;
 
 /* A cell's matrix in the sum/difference basis (see element.h), for a modulus of 1. */

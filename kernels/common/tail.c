@@ -34,8 +34,8 @@ GPUOPT_INLINE int node_count(const gpuopt_lattice *lattice) {
 }
 
 /* Leaves the cell's force on each corner in forces[component][corner][cell]. */
-GPUOPT_INLINE void find_forces(int dimension, const gpuopt_tail_level *level, const real *x, int cell,
-                               real *forces) {
+GPUOPT_INLINE void find_forces(int dimension, int components, const gpuopt_tail_level *level, const real *x,
+                               int cell, real *forces) {
   const gpuopt_lattice *lattice = &level->lattice;
   const point at = point_at(lattice->cells, cell);
   const element *shape =
@@ -43,22 +43,24 @@ GPUOPT_INLINE void find_forces(int dimension, const gpuopt_tail_level *level, co
   const real modulus = ((const real *)level->modulus)[cell];
   const int cells = (int)lattice->cell_count;
   gpuopt_lanes corners[3][8];
-  element_corner_forces(dimension, shape, lattice, x + gpuopt_node_at(lattice, at.i, at.j, at.k), corners);
+  element_corner_forces(dimension, components, shape, lattice, x + gpuopt_node_at(lattice, at.i, at.j, at.k),
+                        corners);
   GPUOPT_UNROLL
-  for (int c = 0; c < dimension; c++) {
+  for (int c = 0; c < components; c++) {
     GPUOPT_UNROLL
     for (int m = 0; m < 1 << dimension; m++)
       forces[(8 * c + m) * cells + cell] = modulus * gpuopt_lanes_first(corners[c][m]);
   }
 }
 
-GPUOPT_INLINE void finish_node(int dimension, const gpuopt_lattice *lattice, gpuopt_sweep_kind kind,
-                               const sweep_vectors *vectors, const real *forces, point at) {
+GPUOPT_INLINE void finish_node(int dimension, int components, const gpuopt_lattice *lattice,
+                               gpuopt_sweep_kind kind, const sweep_vectors *vectors, const real *forces,
+                               point at) {
   const int64_t node = gpuopt_node_at(lattice, at.i, at.j, at.k), stride = lattice->component_stride;
   const int *cells = lattice->cells, count = (int)lattice->cell_count;
   real results[3];
   GPUOPT_UNROLL
-  for (int c = 0; c < dimension; c++) {
+  for (int c = 0; c < components; c++) {
     real product = 0;
     GPUOPT_UNROLL
     for (int m = 0; m < 1 << dimension; m++) {
@@ -71,18 +73,19 @@ GPUOPT_INLINE void finish_node(int dimension, const gpuopt_lattice *lattice, gpu
         kind, vectors, sweep_load(kind, false, vectors->past != 0, vectors, node + c * stride), product);
   }
   GPUOPT_UNROLL
-  for (int c = 0; c < dimension; c++) vectors->y[node + c * stride] = results[c];
+  for (int c = 0; c < components; c++) vectors->y[node + c * stride] = results[c];
 }
 
-GPUOPT_TEAM_INLINE void sweep_level(int dimension, const gpuopt_tail_level *level, const gpuopt_sweep *sweep,
-                                    real *forces) {
+GPUOPT_TEAM_INLINE void sweep_level(int dimension, int components, const gpuopt_tail_level *level,
+                                    const gpuopt_sweep *sweep, real *forces) {
   const gpuopt_lattice *lattice = &level->lattice;
   const spring_args springs = {
       level->springs, {1, lattice->node_stride[1], lattice->node_stride[2]}, sweep_vectors_of(sweep)};
-  EACH(cell, lattice->cell_count) find_forces(dimension, level, springs.vectors.x, cell, forces);
+  EACH(cell, lattice->cell_count) find_forces(dimension, components, level, springs.vectors.x, cell, forces);
   gpuopt_team_sync();
   EACH(n, node_count(lattice))
-  finish_node(dimension, lattice, sweep->kind, &springs.vectors, forces, point_at(lattice->nodes, n));
+  finish_node(dimension, components, lattice, sweep->kind, &springs.vectors, forces,
+              point_at(lattice->nodes, n));
   if (springs.rows.count == 0) return;
   gpuopt_team_sync();
   EACH(row, springs.rows.count) spring_at(&springs, row);
@@ -180,10 +183,7 @@ GPUOPT_TEAM_INLINE void take_steps(const tail_args *args, int64_t team, tail_sha
     real *y = (real *)step.sweep.y;
     switch (step.action) {
     case GPUOPT_CYCLE_SWEEP:
-      if (level->lattice.dimension == 3)
-        sweep_level(3, level, &step.sweep, (real *)args->data.forces);
-      else
-        sweep_level(2, level, &step.sweep, (real *)args->data.forces);
+      GPUOPT_BY_LAYOUT(&level->lattice, sweep_level, level, &step.sweep, (real *)args->data.forces);
       break;
     case GPUOPT_CYCLE_RELAX: relax_level(level, &step.sweep); break;
     case GPUOPT_CYCLE_COLLECT: collect_level(level, &step.sweep); break;

@@ -48,12 +48,12 @@ GPUOPT_INLINE void transfer_node(int width, const gpuopt_span spans[3], const gp
   real sums[3] = {0, 0, 0};
   GPUOPT_UNROLL
   for (int c = 0; c < 3; c++)
-    if (c < from->dimension)
+    if (c < from->components)
       sums[c] = (adds ? node[c * component_stride] : 0) +
                 scale * weighted_sum(width, spans, corner + c * from->component_stride, from->node_stride);
   GPUOPT_UNROLL
   for (int c = 0; c < 3; c++)
-    if (c < from->dimension) node[c * component_stride] = sums[c];
+    if (c < from->components) node[c * component_stride] = sums[c];
 }
 
 GPUOPT_INLINE void collect_node(const gpuopt_transfer *transfer, const real *fine, real *coarse, int i, int j,

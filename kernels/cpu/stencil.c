@@ -80,10 +80,11 @@ GPUOPT_INLINE gpuopt_lanes pass_on(gpuopt_lanes sum, gpuopt_lanes difference, gp
 }
 
 /* Takes the forces of the vector of cells at `place` in the row back to its nodes. */
-GPUOPT_INLINE void scatter(int dimension, gpuopt_lanes forces[3][8], gpuopt_lanes row_carry[3][4],
-                           gpuopt_lanes plane_carry[3][2], workspace *work, int place) {
+GPUOPT_INLINE void scatter(int dimension, int components, gpuopt_lanes forces[3][8],
+                           gpuopt_lanes row_carry[3][4], gpuopt_lanes plane_carry[3][2], workspace *work,
+                           int place) {
   GPUOPT_UNROLL
-  for (int c = 0; c < dimension; c++) {
+  for (int c = 0; c < components; c++) {
     gpuopt_lanes edge[2];
     GPUOPT_UNROLL
     for (int x = 0; x < 2; x++) {
@@ -99,8 +100,8 @@ GPUOPT_INLINE void scatter(int dimension, gpuopt_lanes forces[3][8], gpuopt_lane
 
 /* Leaves in the workspace what the cells up to row (j, k) put on node row (j, k). A row outside the grid only
  * passes the carries on. A narrow last cell is the first lane of a vector of its own. */
-GPUOPT_INLINE void cell_row(int dimension, const gpuopt_stiffness *stiffness, const real *x, const tile *box,
-                            int j, int k, workspace *work) {
+GPUOPT_INLINE void cell_row(int dimension, int components, const gpuopt_stiffness *stiffness, const real *x,
+                            const tile *box, int j, int k, workspace *work) {
   const gpuopt_lattice lattice = stiffness->lattice;
   const int narrow = (stiffness->narrow & 1) && box->first_cell + box->cells == lattice.cells[0];
   const int regular = divide_up(box->cells - narrow, GPUOPT_LANES), vectors = regular + narrow;
@@ -115,29 +116,27 @@ GPUOPT_INLINE void cell_row(int dimension, const gpuopt_stiffness *stiffness, co
     if (inside) {
       gpuopt_lanes modes[3][8], forces[3][8];
       const gpuopt_lanes modulus = gpuopt_lanes_load((const real *)stiffness->modulus + cells + place);
-      element_modes(dimension, &lattice, x + nodes + place, modes);
-      element_forces(dimension, shapes + (v >= regular), modes, forces);
+      element_modes(dimension, components, &lattice, x + nodes + place, modes);
+      element_forces(dimension, components, shapes + (v >= regular), modes, forces);
       GPUOPT_UNROLL
-      for (int n = 0; n < dimension << dimension; n++)
+      for (int n = 0; n < components << dimension; n++)
         if (n % (1 << dimension) > 0) forces[n >> dimension][n % (1 << dimension)] *= modulus;
-      scatter(dimension, forces, work->row_carry[v], work->plane_carry[plane_row + v], work, place);
+      scatter(dimension, components, forces, work->row_carry[v], work->plane_carry[plane_row + v], work,
+              place);
     } else {
       gpuopt_lanes none[3][8] = {{{0}}};
-      scatter(dimension, none, work->row_carry[v], work->plane_carry[plane_row + v], work, place);
+      scatter(dimension, components, none, work->row_carry[v], work->plane_carry[plane_row + v], work, place);
     }
   }
-  for (int c = 0; c < dimension; c++) work->high[c][0] = work->low[c][box->cells] = 0;
+  for (int c = 0; c < components; c++) work->high[c][0] = work->low[c][box->cells] = 0;
 }
 
-static void cell_row_2d(const gpuopt_stiffness *stiffness, const real *x, const tile *box, int j,
-                        workspace *work) {
-  cell_row(2, stiffness, x, box, j, 0, work);
-}
-
-static void cell_row_3d(const gpuopt_stiffness *stiffness, const real *x, const tile *box, int j, int k,
-                        workspace *work) {
-  cell_row(3, stiffness, x, box, j, k, work);
-}
+#define DEFINE_CELL_ROW(dimension, components, name)                                                         \
+  static void name##_##dimension##_##components(const gpuopt_stiffness *stiffness, const real *x,            \
+                                                const tile *box, int j, int k, workspace *work) {            \
+    name(dimension, components, stiffness, x, box, j, (dimension) == 3 ? k : 0, work);                       \
+  }
+GPUOPT_FOR_LAYOUTS(DEFINE_CELL_ROW, cell_row)
 
 GPUOPT_INLINE double finish_nodes(gpuopt_sweep_kind kind, bool dot, bool past, const sweep_vectors vectors,
                                   int64_t at, const real *low, const real *high, int count) {
@@ -177,13 +176,10 @@ static double sweep_tile(const gpuopt_stiffness *stiffness, const gpuopt_sweep *
   double sum = 0;
   for (int k = box->begin[2] - (lattice->dimension == 3); k < box->end[2]; k++)
     for (int j = box->begin[1] - 1; j < box->end[1]; j++) {
-      if (lattice->dimension == 3)
-        cell_row_3d(stiffness, sweep->x, box, j, k, work);
-      else
-        cell_row_2d(stiffness, sweep->x, box, j, work);
+      GPUOPT_BY_LAYOUT(lattice, GPUOPT_OF_LAYOUT, cell_row)(stiffness, sweep->x, box, j, k, work);
       if (j < box->begin[1] || k < box->begin[2]) continue;
       const int64_t at = gpuopt_node_at(lattice, box->begin[0], j, k);
-      for (int c = 0; c < lattice->dimension; c++)
+      for (int c = 0; c < lattice->components; c++)
         sum += finish_row(sweep, at + c * lattice->component_stride, &work->low[c][skip],
                           &work->high[c][skip], count);
     }
@@ -220,12 +216,12 @@ static double sweep_all(gpuopt_queue *queue, const gpuopt_stiffness *stiffness, 
               &(gpuopt_sweep){GPUOPT_SWEEP_RESIDUAL, .x = sweep->x, .b = sweep->b, .y = sweep->y});
   const jacobi_args args = jacobi_args_of(stiffness, sweep->gain, sweep->x, sweep->b, sweep->y);
   const double inner =
-      (args.lattice.dimension == 3 ? step_3d : step_2d)(queue, args.inner_begin, args.inner_end, args);
+      GPUOPT_BY_LAYOUT(&args.lattice, GPUOPT_OF_LAYOUT, step)(queue, args.inner_begin, args.inner_end, args);
   return inner + step_ends(queue, args.lattice.begin, args.ends_end, args);
 }
 
-GPUOPT_INLINE double energy_row(int dimension, const gpuopt_stiffness *stiffness, const real *u,
-                                const real *v, int j, int k, real *cells) {
+GPUOPT_INLINE double energy_row(int dimension, int components, const gpuopt_stiffness *stiffness,
+                                const real *u, const real *v, int j, int k, real *cells) {
   const gpuopt_lattice lattice = stiffness->lattice;
   const int64_t first_node = gpuopt_node_at(&lattice, 0, j, k),
                 first_cell = gpuopt_cell_at(&lattice, 0, j, k);
@@ -236,7 +232,8 @@ GPUOPT_INLINE double energy_row(int dimension, const gpuopt_stiffness *stiffness
     const element *shape =
         (const element *)stiffness->shapes + gpuopt_cell_shape(&lattice, stiffness->narrow, i, j, k);
     real energies[GPUOPT_LANES];
-    gpuopt_lanes_store(energies, element_energy(dimension, shape, &lattice, u, v, first_node + i));
+    gpuopt_lanes_store(energies,
+                       element_energy(dimension, components, shape, &lattice, u, v, first_node + i));
     count = i < regular ? smaller(GPUOPT_LANES, regular - i) : 1;
     for (int n = 0; n < count; n++) sums[n] += (double)modulus[i + n] * energies[n];
     if (cells) memcpy(cells + first_cell + i, energies, count * sizeof(real));
@@ -257,8 +254,7 @@ static double energy(gpuopt_queue *queue, const gpuopt_stiffness *stiffness, con
     partial[piece] = 0;
     for (int64_t row = rows * piece / pieces; row < rows * (piece + 1) / pieces; row++) {
       const int j = lattice->begin[1] + (int)(row % height), k = lattice->begin[2] + (int)(row / height);
-      partial[piece] += lattice->dimension == 3 ? energy_row(3, stiffness, u, v, j, k, cells)
-                                                : energy_row(2, stiffness, u, v, j, k, cells);
+      partial[piece] += GPUOPT_BY_LAYOUT(lattice, energy_row, stiffness, u, v, j, k, cells);
     }
   }
   for (int piece = 0; piece < pieces; piece++) total += partial[piece];

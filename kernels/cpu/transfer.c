@@ -78,7 +78,7 @@ static void transfer_rows(gpuopt_queue *queue, const transfer_args *args, bool d
                                        : gpuopt_node_parents(&axes[2], k)};
     const real *source = args->source + gpuopt_node_at(from, 0, spans[0].first, spans[1].first);
     real *target = args->target + gpuopt_node_at(to, 0, j, k);
-    for (int c = 0; c < to->dimension; c++)
+    for (int c = 0; c < to->components; c++)
       for (int begin = 0; begin < to->nodes[0]; begin += STRIP)
         (down ? collect_strip : interpolate_strip)(args, spans, source + c * from->component_stride, begin,
                                                    smaller(begin + STRIP, to->nodes[0]),

@@ -17,12 +17,13 @@
 #include <cuda_pipeline_primitives.h>
 
 /* The fastest of the shapes that keep everything in registers on an H100. */
-template <int dimension> struct tile_shape {
-  static constexpr int rows = dimension == 3 && sizeof(real) == 4 ? 2 : 1; /* of cells, in one thread */
+template <int dimension, int components> struct tile_shape {
+  /* Of cells, in one thread. */
+  static constexpr int rows = dimension == 2 ? 1 : (sizeof(real) == 4 ? 2 : 1) * (components == 1 ? 2 : 1);
   /* Warps along x and y. Two tiles that write into one sector of memory are slow, so tiles are wide. */
   static constexpr int beside = dimension == 3 ? 2 : 4, behind = dimension == 3 ? 4 : 1;
   static constexpr int line = 32 * beside, threads = line * behind;
-  static constexpr int resident = dimension == 3 ? 2 : 4; /* blocks a multiprocessor */
+  static constexpr int resident = dimension == 2 ? 4 : components == 1 ? 3 : 2; /* blocks a multiprocessor */
   static constexpr int depth = 4; /* planes in the ring of nodes; `march` takes a round of it at a time */
   /* The nodes it finishes, and those it reads. */
   static constexpr int width = 31 * beside, height = dimension == 3 ? rows * behind - 1 : 1;
@@ -37,25 +38,25 @@ static __device__ __forceinline__ void fetch(real *slot, const real *value, bool
       : "memory");
 }
 
-template <int dimension, gpuopt_sweep_kind kind, bool dot, bool narrow> struct column {
-  using shape = tile_shape<dimension>;
+template <int dimension, int components, gpuopt_sweep_kind kind, bool dot, bool narrow> struct column {
+  using shape = tile_shape<dimension, components>;
   static constexpr int rows = shape::rows, face = 1 << (dimension - 1), last = dimension - 1;
   static constexpr int node_rows = dimension == 3 ? rows + 1 : 1, depth = shape::depth;
   static constexpr int area = shape::read_width * shape::read_height,
-                       copies = (dimension * area + shape::threads - 1) / shape::threads;
+                       copies = (components * area + shape::threads - 1) / shape::threads;
   static constexpr int inputs = kind == GPUOPT_SWEEP_SMOOTH ? 3 : kind == GPUOPT_SWEEP_APPLY ? 0 : 1;
 
   /* A plane of nodes, and the cells below it. */
   struct stage {
-    real nodes[dimension * area], moduli[shape::behind * rows][shape::line];
+    real nodes[components * area], moduli[shape::behind * rows][shape::line];
   };
 
   struct shared {
     stage stages[depth];
     /* Steps use its halves in turn, so one barrier a step is enough. */
-    real exchange[2][shape::behind][dimension][shape::line];
+    real exchange[2][shape::behind][components][shape::line];
     /* b, inverse and y at the nodes to be finished. */
-    real vectors[depth - 2][inputs ? inputs * dimension * rows : 1][inputs ? shape::threads : 1];
+    real vectors[depth - 2][inputs ? inputs * components * rows : 1][inputs ? shape::threads : 1];
   };
 
   const sweep_args &args;
@@ -65,11 +66,11 @@ template <int dimension, gpuopt_sweep_kind kind, bool dot, bool narrow> struct c
   const int home = across + threadIdx.y * rows * shape::read_width; /* of its first node, in a stage */
   int i, j;       /* the first cell, and the first node it finishes */
   int begin, end; /* the planes of nodes it finishes */
-  unsigned source[copies], cell[rows], target[dimension][rows]; /* offsets within a plane, inside the grid */
+  unsigned source[copies], cell[rows], target[components][rows]; /* offsets within a plane, inside the grid */
   bool inside[rows], writes[rows];
   int64_t plane;                          /* the offset of the plane being finished */
   const real *nodes_ahead, *moduli_ahead; /* of the next stage to fetch */
-  real below[rows][dimension][face], carry[rows][dimension][face];
+  real below[rows][components][face], carry[rows][components][face];
   real moduli_below[rows]; /* their sum around each node */
 
   __device__ __forceinline__ column(const sweep_args &sweep, shared &block, int tile)
@@ -102,10 +103,10 @@ template <int dimension, gpuopt_sweep_kind kind, bool dot, bool narrow> struct c
       cell[r] = inside[r] ? i + (j + r) * lattice.cells[0] : 0;
       moduli_below[r] = 0;
       GPUOPT_UNROLL
-      for (int c = 0; c < dimension; c++)
+      for (int c = 0; c < components; c++)
         target[c][r] = i + (j + r) * lattice.nodes[0] + c * component_stride;
       GPUOPT_UNROLL
-      for (int n = 0; n < dimension * face; n++) carry[r][n / face][n % face] = 0;
+      for (int n = 0; n < components * face; n++) carry[r][n / face][n % face] = 0;
     }
   }
 
@@ -115,7 +116,7 @@ template <int dimension, gpuopt_sweep_kind kind, bool dot, bool narrow> struct c
     const gpuopt_lattice &lattice = args.lattice;
     GPUOPT_UNROLL
     for (int n = 0; n < copies; n++)
-      if ((n + 1) * shape::threads <= dimension * area || thread + n * shape::threads < dimension * area)
+      if ((n + 1) * shape::threads <= components * area || thread + n * shape::threads < components * area)
         fetch(&into.nodes[thread + n * shape::threads], displaced(nodes_ahead, source[n]));
     const bool exists = k >= begin && (unsigned)(k - 1) < (unsigned)lattice.cells[last];
     GPUOPT_UNROLL
@@ -127,7 +128,7 @@ template <int dimension, gpuopt_sweep_kind kind, bool dot, bool narrow> struct c
   }
 
   __device__ __forceinline__ real *slot(int turn, int vector, int c, int r) const {
-    return &memory.vectors[turn % (depth - 2)][(vector * dimension + c) * rows + r][thread];
+    return &memory.vectors[turn % (depth - 2)][(vector * components + c) * rows + r][thread];
   }
 
   /* Of the plane that is finished depth - 2 steps later. */
@@ -138,8 +139,8 @@ template <int dimension, gpuopt_sweep_kind kind, bool dot, bool narrow> struct c
       if (!sweep_reads(kind, dot, args.vectors.past != 0, v + 1)) continue;
       const real *from = vectors[v] + (depth - 2) * args.lattice.node_stride[last] + plane;
       GPUOPT_UNROLL
-      for (int n = 0; n < rows * dimension; n++) {
-        const int r = n / dimension, c = n % dimension;
+      for (int n = 0; n < rows * components; n++) {
+        const int r = n / components, c = n % components;
         fetch(slot(turn, v, c, r), displaced(from, target[c][r]), writes[r]);
       }
     }
@@ -154,9 +155,9 @@ template <int dimension, gpuopt_sweep_kind kind, bool dot, bool narrow> struct c
   }
 
   /* The modes of a stage's nodes, on each cell's face. */
-  __device__ __forceinline__ void split_faces(const stage &from, real faces[rows][dimension][face]) const {
+  __device__ __forceinline__ void split_faces(const stage &from, real faces[rows][components][face]) const {
     GPUOPT_UNROLL
-    for (int c = 0; c < dimension; c++) {
+    for (int c = 0; c < components; c++) {
       real corners[node_rows][2];
       GPUOPT_UNROLL
       for (int r = 0; r < node_rows; r++) {
@@ -175,10 +176,10 @@ template <int dimension, gpuopt_sweep_kind kind, bool dot, bool narrow> struct c
 
   /* Crosses cell r of plane k. Turns `faces` from the modes above it into the total force on the face below
    * it. */
-  __device__ __forceinline__ void cross(int r, int k, real modulus, real faces[dimension][face]) {
+  __device__ __forceinline__ void cross(int r, int k, real modulus, real faces[components][face]) {
     real modes[3][8], forces[3][8];
     GPUOPT_UNROLL
-    for (int n = 0; n < dimension * face; n++) {
+    for (int n = 0; n < components * face; n++) {
       const int c = n / face, m = n % face;
       modes[c][m] = faces[c][m] + below[r][c][m];
       modes[c][m + face] = faces[c][m] - below[r][c][m];
@@ -187,11 +188,11 @@ template <int dimension, gpuopt_sweep_kind kind, bool dot, bool narrow> struct c
     const int odd =
         !narrow ? 0 : gpuopt_cell_shape(&args.lattice, args.narrow, i, dimension == 3 ? j + r : k, k);
     if (odd)
-      element_forces(dimension, &args.shapes[odd], modes, forces);
+      element_forces(dimension, components, &args.shapes[odd], modes, forces);
     else
-      element_forces(dimension, &args.regular, modes, forces);
+      element_forces(dimension, components, &args.regular, modes, forces);
     GPUOPT_UNROLL
-    for (int n = 0; n < dimension * face; n++) {
+    for (int n = 0; n < components * face; n++) {
       const int c = n / face, m = n % face;
       const real difference = modulus * forces[c][m + face];
       faces[c][m] = carry[r][c][m] + (m ? fma(modulus, forces[c][m], -difference) : -difference);
@@ -200,11 +201,11 @@ template <int dimension, gpuopt_sweep_kind kind, bool dot, bool narrow> struct c
   }
 
   /* Takes the faces' forces to this thread's nodes, and leaves the next warp's share in `exchange`. */
-  __device__ __forceinline__ void join(real faces[rows][dimension][face],
-                                       real (*exchange)[dimension][shape::line],
-                                       real nodes[rows][dimension]) const {
+  __device__ __forceinline__ void join(real faces[rows][components][face],
+                                       real (*exchange)[components][shape::line],
+                                       real nodes[rows][components]) const {
     GPUOPT_UNROLL
-    for (int c = 0; c < dimension; c++) {
+    for (int c = 0; c < components; c++) {
       real owed[2] = {0, 0}; /* to the next row of nodes, by mode along x */
       GPUOPT_UNROLL
       for (int r = 0; r < node_rows; r++) {
@@ -242,13 +243,13 @@ template <int dimension, gpuopt_sweep_kind kind, bool dot, bool narrow> struct c
   }
 
   /* Stores the plane's results, and returns their share of the dot product. */
-  __device__ __forceinline__ double finish(int turn, real x[rows][dimension], real inverses[rows],
-                                           real nodes[rows][dimension]) const {
+  __device__ __forceinline__ double finish(int turn, real x[rows][components], real inverses[rows],
+                                           real nodes[rows][components]) const {
     double sum = 0;
     real *results = args.vectors.y + plane;
     GPUOPT_UNROLL
-    for (int n = 0; n < rows * dimension; n++) {
-      const int r = n / dimension, c = n % dimension;
+    for (int n = 0; n < rows * components; n++) {
+      const int r = n / components, c = n % components;
       const auto fetched = [&](int v) {
         return v < inputs && sweep_reads(kind, dot, args.vectors.past != 0, v + 1) ? *slot(turn, v, c, r) : 0;
       };
@@ -267,20 +268,21 @@ template <int dimension, gpuopt_sweep_kind kind, bool dot, bool narrow> struct c
   __device__ __forceinline__ double step(int k, int turn) {
     const stage &lower = memory.stages[turn], &upper = memory.stages[(turn + 1) % depth];
     auto *exchange = memory.exchange[turn % 2];
-    real faces[rows][dimension][face], nodes[rows][dimension], x[rows][dimension], inverses[rows];
+    real faces[rows][components][face], nodes[rows][components], x[rows][components], inverses[rows];
     split_faces(upper, faces);
     GPUOPT_UNROLL
     for (int r = 0; r < rows; r++) cross(r, k, upper.moduli[threadIdx.y * rows + r][threadIdx.x], faces[r]);
     join(faces, exchange, nodes);
     if (kind == GPUOPT_SWEEP_JACOBI) invert_moduli(upper, inverses);
     GPUOPT_UNROLL
-    for (int n = 0; n < rows * dimension; n++)
-      x[n / dimension][n % dimension] =
-          lower.nodes[home + n % dimension * area + n / dimension * shape::read_width];
+    for (int n = 0; n < rows * components; n++)
+      x[n / components][n % components] =
+          lower.nodes[home + n % components * area + n / components * shape::read_width];
     __pipeline_wait_prior(depth - 3);
     __syncthreads();
     GPUOPT_UNROLL
-    for (int c = 0; c < (dimension == 3 ? 3 : 0); c++) nodes[0][c] += exchange[threadIdx.y][c][threadIdx.x];
+    for (int c = 0; c < (dimension == 3 ? components : 0); c++)
+      nodes[0][c] += exchange[threadIdx.y][c][threadIdx.x];
     const double sum = k >= begin ? finish(turn, x, inverses, nodes) : 0;
     fetch_after(k, turn);
     return sum;

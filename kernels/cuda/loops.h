@@ -136,6 +136,10 @@ struct index_box {
     return finish_reduction(queue, blocks).first;                                                            \
   }
 
+/* With GPUOPT_FOR_LAYOUTS: a loop for each instance of the template name_at. */
+#define DEFINE_FOR_LAYOUT(dimension, components, DEFINE_LOOP, name, args_type)                               \
+  DEFINE_LOOP(name##_##dimension##_##components, args_type, (name##_at<dimension, components>))
+
 #define GPUOPT_DEFINE_REDUCTION(name, args_type, at, sums)                                                   \
   static __global__ void name##_kernel(int64_t count, const __grid_constant__ args_type args,                \
                                        gpuopt_terms *partials) {                                             \

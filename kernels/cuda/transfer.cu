@@ -33,7 +33,7 @@ struct node_pair {
 };
 
 /* A thread takes two by two nodes across y and z, which share their parents. */
-template <int dimension>
+template <int dimension, int components>
 static __device__ __forceinline__ void interpolate_at(const transfer_args *args, int i, int row, int plane) {
   constexpr int nodes = 1 << (dimension - 1);
   const gpuopt_lattice *fine = &args->transfer.fine, *coarse = &args->transfer.coarse;
@@ -43,9 +43,9 @@ static __device__ __forceinline__ void interpolate_at(const transfer_args *args,
   const auto node = [&](int c, int n) {
     return corner + c * fine->component_stride + n % 2 * fine->node_stride[1] + n / 2 * fine->node_stride[2];
   };
-  real sums[dimension][nodes], lines[dimension][4] = {};
+  real sums[components][nodes], lines[components][4] = {};
   GPUOPT_UNROLL
-  for (int m = 0; m < dimension * nodes; m++) {
+  for (int m = 0; m < components * nodes; m++) {
     const int c = m / nodes, n = m % nodes;
     const real *line = args->source + c * coarse->component_stride +
                        gpuopt_node_at(coarse, x.first, y.parents[n % 2], z.parents[n / 2]);
@@ -53,22 +53,21 @@ static __device__ __forceinline__ void interpolate_at(const transfer_args *args,
     lines[c][n] = (real)x.weights[0] * line[0] + (real)x.weights[1] * line[x.weights[1] != 0];
   }
   GPUOPT_UNROLL
-  for (int m = 0; m < dimension * nodes; m++) {
+  for (int m = 0; m < components * nodes; m++) {
     const int c = m / nodes, n = m % nodes;
     const real *line = lines[c];
     const real value = z.blend(n / 2, y.blend(n % 2, line[0], line[1]), y.blend(n % 2, line[2], line[3]));
     if (y.owned[n % 2] && z.owned[n / 2]) *node(c, n) = sums[c][n] + args->scale * value;
   }
 }
-GPUOPT_DEFINE_BOX(interpolate_2d, transfer_args, interpolate_at<2>)
-GPUOPT_DEFINE_BOX(interpolate_3d, transfer_args, interpolate_at<3>)
+GPUOPT_FOR_LAYOUTS(DEFINE_FOR_LAYOUT, GPUOPT_DEFINE_BOX, interpolate, transfer_args)
 
 static void interpolate(gpuopt_queue *queue, const gpuopt_transfer *transfer, double scale,
                         const void *coarse, void *fine) {
   const int *from = transfer->fine.begin, *to = transfer->fine.node_end;
   const int begin[3] = {0, from[1] / 2, from[2] / 2}, end[3] = {to[0], (to[1] + 1) / 2, (to[2] + 1) / 2};
-  (transfer->fine.dimension == 3 ? interpolate_3d : interpolate_2d)(
-      queue, begin, end, transfer_args_of(transfer, scale, coarse, fine));
+  GPUOPT_BY_LAYOUT(&transfer->fine, GPUOPT_OF_LAYOUT, interpolate)
+  (queue, begin, end, transfer_args_of(transfer, scale, coarse, fine));
 }
 
 GPUOPT_TABLE gpuopt_transfer_kernels GPUOPT_VARIANT(gpuopt_transfer_table) = {average, collect, interpolate};

@@ -1,7 +1,7 @@
 #include "grid/lattice.h"
 
-gpuopt_lattice gpuopt_lattice_whole(int dimension, const int cells[3]) {
-  gpuopt_lattice lattice = {.dimension = dimension, .cell_stride = {1}, .node_stride = {1}};
+gpuopt_lattice gpuopt_lattice_whole(int dimension, int components, const int cells[3]) {
+  gpuopt_lattice lattice = {dimension, components, .cell_stride = {1}, .node_stride = {1}};
   for (int axis = 0; axis < 3; axis++) {
     lattice.cell_end[axis] = lattice.cells[axis] = axis < dimension ? cells[axis] : 1;
     lattice.node_end[axis] = lattice.nodes[axis] = axis < dimension ? cells[axis] + 1 : 1;
@@ -11,7 +11,7 @@ gpuopt_lattice gpuopt_lattice_whole(int dimension, const int cells[3]) {
     lattice.node_stride[axis] = lattice.node_stride[axis - 1] * lattice.nodes[axis - 1];
   }
   lattice.component_stride = lattice.node_stride[dimension - 1];
-  lattice.node_stride[dimension - 1] *= dimension;
+  lattice.node_stride[dimension - 1] *= components;
   return gpuopt_lattice_slab(&lattice, 0, lattice.nodes[dimension - 1]);
 }
 
@@ -28,8 +28,8 @@ gpuopt_lattice gpuopt_lattice_slab(const gpuopt_lattice *lattice, int64_t begin,
 
 gpuopt_lattice gpuopt_lattice_of_grid(const gpuopt_grid *grid) {
   const int64_t *cells = grid->options.cells, *starts = grid->starts[GPUOPT_NODES] + grid->comm->rank;
-  const gpuopt_lattice whole =
-      gpuopt_lattice_whole(grid->options.dimension, (int[]){(int)cells[0], (int)cells[1], (int)cells[2]});
+  const gpuopt_lattice whole = gpuopt_lattice_whole(grid->options.dimension, grid->options.dimension,
+                                                    (int[]){(int)cells[0], (int)cells[1], (int)cells[2]});
   return gpuopt_lattice_slab(&whole, starts[0], starts[1]);
 }
 

@@ -6,10 +6,10 @@
 #include "grid/grid.h"
 
 /* The whole of a grid. Offsets in it are the global indices of runs. */
-gpuopt_lattice gpuopt_lattice_whole(int dimension, const int cells[3]);
+gpuopt_lattice gpuopt_lattice_whole(int dimension, int components, const int cells[3]);
 /* Its part with the node planes [begin, end) along the last axis, and the cells above them. */
 gpuopt_lattice gpuopt_lattice_slab(const gpuopt_lattice *lattice, int64_t begin, int64_t end);
-/* This rank's part of a grid. */
+/* This rank's part of a grid, with a component an axis. */
 gpuopt_lattice gpuopt_lattice_of_grid(const gpuopt_grid *grid);
 
 /* The global index of the first owned cell or unknown. */

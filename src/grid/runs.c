@@ -72,6 +72,12 @@ int64_t gpuopt_runs_size(const gpuopt_runs *runs) {
   return size;
 }
 
+double gpuopt_runs_total(const gpuopt_runs *runs) {
+  double total = 0;
+  for (int64_t r = 0; r < runs->count; r++) total += runs->items[r].value * (double)runs->items[r].count;
+  return total;
+}
+
 bool gpuopt_runs_contain(const gpuopt_runs *runs, int64_t index, int64_t *hint) {
   /* Finds the first run that ends after `index`, among the few around the hint if it is there. */
   int64_t low = *hint, high = *hint + 4;
@@ -139,7 +145,11 @@ void gpuopt_local_runs_free(gpuopt_local_runs *local) {
                                      __VA_ARGS__)
 
 void gpuopt_local_runs_assign(const gpuopt_local_runs *local, void *vector) {
-  if (local->count > 0) RUN_KERNEL(local, assign, 1, 0, vector);
+  gpuopt_local_runs_assign_above(local, 0, vector);
+}
+
+void gpuopt_local_runs_assign_above(const gpuopt_local_runs *local, double base, void *vector) {
+  if (local->count > 0) RUN_KERNEL(local, assign, 1, base, vector);
 }
 
 void gpuopt_local_runs_fill(const gpuopt_local_runs *local, double value, void *vector) {
@@ -152,6 +162,10 @@ void gpuopt_local_runs_add(const gpuopt_local_runs *local, void *vector) {
 
 double gpuopt_local_runs_dot(const gpuopt_local_runs *local, const void *vector) {
   return local->count > 0 ? RUN_KERNEL(local, dot, vector) : 0;
+}
+
+double gpuopt_local_runs_diagonal(const gpuopt_local_runs *local, const void *x, const void *v, void *y) {
+  return local->count > 0 ? RUN_KERNEL(local, diagonal, x, v, y) : 0;
 }
 
 void gpuopt_local_runs_pack(const gpuopt_local_runs *local, const void *vector, void *packed) {

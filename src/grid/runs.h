@@ -26,6 +26,8 @@ gpuopt_status gpuopt_runs_merge(gpuopt_context *ctx, gpuopt_runs *runs, const gp
 gpuopt_status gpuopt_runs_keep(gpuopt_context *ctx, gpuopt_runs *runs, const gpuopt_runs *where);
 /* The number of elements. */
 int64_t gpuopt_runs_size(const gpuopt_runs *runs);
+/* The sum of their values. */
+double gpuopt_runs_total(const gpuopt_runs *runs);
 /* `hint`, 0 at first, makes a series of rising indices cheap. */
 bool gpuopt_runs_contain(const gpuopt_runs *runs, int64_t index, int64_t *hint);
 
@@ -42,9 +44,12 @@ void gpuopt_local_runs_free(gpuopt_local_runs *local);
 
 /* Each acts on the elements of the runs alone. */
 void gpuopt_local_runs_assign(const gpuopt_local_runs *local, void *vector);
+void gpuopt_local_runs_assign_above(const gpuopt_local_runs *local, double base, void *vector);
 void gpuopt_local_runs_fill(const gpuopt_local_runs *local, double value, void *vector);
 void gpuopt_local_runs_add(const gpuopt_local_runs *local, void *vector);
 double gpuopt_local_runs_dot(const gpuopt_local_runs *local, const void *vector);
+/* With the runs as a diagonal matrix H: returns v.H.x, and adds H x to y unless that is NULL. */
+double gpuopt_local_runs_diagonal(const gpuopt_local_runs *local, const void *x, const void *v, void *y);
 /* `packed` is device memory for `size` elements. */
 void gpuopt_local_runs_pack(const gpuopt_local_runs *local, const void *vector, void *packed);
 /* Packs, and leaves zeros. */

@@ -11,16 +11,17 @@
 typedef struct region_setting {
   const gpuopt_grid *grid;
   compile_mode compile;
+  bool heat;
 } region_setting;
 
 /* Reads the list entry on top of the stack, named `what`, into `target`. */
 typedef void entry_reader(script_call *call, const char *what, const region_setting *setting, void *target);
 
-/* The keys of supports, loads and passive regions. */
+/* The keys of supports, loads, convection and passive regions. */
 typedef struct entry_options {
   int where;
   const char *dofs;
-  double value;
+  double value, heat, coefficient, ambient;
   vector force, moment;
 } entry_options;
 
@@ -44,6 +45,8 @@ static void read_support(script_call *call, const char *what, const region_setti
   gpuopt_support *support = target;
   support->where = read_entry(call, what, setting, spec, &entry);
   support->value = entry.value;
+  if (setting->heat && entry.dofs != axes)
+    call_invalid(call, "%s has dofs, but the physics is heat; give only where and value", what);
   if (!entry.dofs[0] || entry.dofs[strspn(entry.dofs, axes)])
     call_invalid(call, "%s.dofs is \"%.20s\"; it must be one or more of the letters \"%s\"", what, entry.dofs,
                  axes);
@@ -60,13 +63,18 @@ static void read_moment(script_call *call, int index, const char *what, const op
 
 static void read_load(script_call *call, const char *what, const region_setting *setting, void *target) {
   static const option spec[] = {{OPTION(entry_options, where, option_value), .required = true},
-                                {OPTION_UNSUPPORTED("heat")},
+                                {OPTION(entry_options, heat, option_number)},
                                 {OPTION(entry_options, force, option_vector)},
                                 {OPTION(entry_options, moment, read_moment)},
                                 {0}};
-  entry_options entry = {0};
+  entry_options entry = {.heat = NAN};
   gpuopt_load *load = target;
   load->where = read_entry(call, what, setting, spec, &entry);
+  if (setting->heat && (entry.force.count || entry.moment.count || isnan(entry.heat)))
+    call_invalid(call, "%s must have heat, and no force or moment, since the physics is heat", what);
+  if (!setting->heat && !isnan(entry.heat)) call_invalid(call, "%s.heat needs physics = \"heat\"", what);
+  load->heat = setting->heat ? entry.heat : 0;
+  if (setting->heat) return;
   option_check_axes(call, &entry.force, call_format(call, "%s.force", what),
                     gpuopt_grid_describe(setting->grid)->dimension);
   memcpy(load->force, entry.force.values, sizeof load->force);
@@ -86,6 +94,17 @@ static void read_passive(script_call *call, const char *what, const region_setti
   gpuopt_passive *passive = target;
   passive->where = read_entry(call, what, setting, spec, &entry);
   passive->value = entry.value;
+}
+
+static void read_convection(script_call *call, const char *what, const region_setting *setting,
+                            void *target) {
+  static const option spec[] = {{OPTION(entry_options, where, option_value), .required = true},
+                                {OPTION(entry_options, coefficient, option_number), .required = true},
+                                {OPTION(entry_options, ambient, option_number)},
+                                {0}};
+  entry_options entry = {0};
+  const gpuopt_region where = read_entry(call, what, setting, spec, &entry);
+  *(gpuopt_convection *)target = (gpuopt_convection){where, entry.coefficient, entry.ambient};
 }
 
 /* The entries of the list that `reference` keeps, each of `size` bytes. An absent list has none. */
@@ -122,31 +141,30 @@ static void read_load_case(script_call *call, const char *what, const region_set
 }
 
 typedef struct material_options {
-  double E, nu;
+  double E, nu, conductivity; /* NaN unless given */
 } material_options;
 
 typedef struct problem_options {
   gpuopt_grid *grid;
   int physics;
   material_options material;
-  double xmin, penalty;
+  double xmin, penalty, source;
   vector gravity;
   int load_cases, domain;
-  int supports, loads, passive;
+  int supports, loads, passive, convection;
   compile_mode compile;
 } problem_options;
 
-static const char *const physics_names[] = {"elasticity", NULL}, *const lacking_physics[] = {"heat", NULL};
+static const char *const physics_names[] = {"elasticity", "heat", NULL};
 
 static const option material_spec[] = {{OPTION(material_options, E, option_number)},
                                        {OPTION(material_options, nu, option_number)},
-                                       {OPTION_UNSUPPORTED("conductivity")},
+                                       {OPTION(material_options, conductivity, option_number)},
                                        {0}};
 
 static const option problem_spec[] = {
     {OPTION(problem_options, grid, option_handle), .type = &grid_type, .required = true},
-    {OPTION(problem_options, physics, option_choice), .choices = physics_names,
-     .unsupported = lacking_physics},
+    {OPTION(problem_options, physics, option_choice), .choices = physics_names},
     {OPTION(problem_options, material, option_table), .members = material_spec},
     {OPTION(problem_options, xmin, option_number)},
     {OPTION(problem_options, penalty, option_number)},
@@ -154,29 +172,39 @@ static const option problem_spec[] = {
     {OPTION(problem_options, loads, option_value)},
     {OPTION(problem_options, passive, option_value)},
     {OPTION(problem_options, compile, option_compile_mode)},
-    {OPTION_UNSUPPORTED("source")},
-    {OPTION_UNSUPPORTED("convection")},
+    {OPTION(problem_options, source, option_number)},
+    {OPTION(problem_options, convection, option_value)},
     {OPTION(problem_options, gravity, option_vector)},
     {OPTION(problem_options, domain, option_value)},
     {OPTION(problem_options, load_cases, option_value)},
     {0}};
 
+static void take_material(script_call *call, const material_options *given, gpuopt_problem_options *options) {
+  if (options->physics == GPUOPT_HEAT && !(isnan(given->E) && isnan(given->nu)))
+    call_invalid(call, "material has E or nu, but the physics is heat; give conductivity");
+  if (options->physics != GPUOPT_HEAT && !isnan(given->conductivity))
+    call_invalid(call, "material.conductivity needs physics = \"heat\"");
+  if (!isnan(given->E)) options->youngs_modulus = given->E;
+  if (!isnan(given->nu)) options->poisson_ratio = given->nu;
+  if (!isnan(given->conductivity)) options->conductivity = given->conductivity;
+}
+
 int topopt_new_problem(script_call *call) {
   gpuopt_problem_options options = gpuopt_problem_defaults();
-  problem_options given = {
-      .material = {options.youngs_modulus, options.poisson_ratio}, .xmin = NAN, .penalty = options.penalty};
+  problem_options given = {.material = {NAN, NAN, NAN}, .xmin = NAN, .penalty = options.penalty};
   options_read(call, 1, NULL, problem_spec, &given);
   gpuopt_grid *grid = given.grid;
   call_require_ranks_of(call, grid);
 
-  options.youngs_modulus = given.material.E;
-  options.poisson_ratio = given.material.nu;
+  options.physics = (gpuopt_physics)given.physics;
+  take_material(call, &given.material, &options);
+  options.source = given.source;
   /* The void around a slender domain is large, and would stiffen it. */
   options.xmin = !isnan(given.xmin) ? given.xmin : given.domain ? 1e-6 : options.xmin;
   options.penalty = given.penalty;
   option_check_axes(call, &given.gravity, "gravity", gpuopt_grid_describe(grid)->dimension);
   memcpy(options.gravity, given.gravity.values, sizeof options.gravity);
-  const region_setting setting = {grid, given.compile};
+  const region_setting setting = {grid, given.compile, options.physics == GPUOPT_HEAT};
   gpuopt_region domain;
   if (given.domain) {
     call_push_kept(call, given.domain);
@@ -190,6 +218,8 @@ int topopt_new_problem(script_call *call) {
       read_list(call, given.loads, "loads", &setting, read_load, sizeof(gpuopt_load), &options.load_count);
   options.passive = read_list(call, given.passive, "passive", &setting, read_passive, sizeof(gpuopt_passive),
                               &options.passive_count);
+  options.convection = read_list(call, given.convection, "convection", &setting, read_convection,
+                                 sizeof(gpuopt_convection), &options.convection_count);
   options.load_cases = read_list(call, given.load_cases, "load_cases", &setting, read_load_case,
                                  sizeof(gpuopt_load_case), &options.load_case_count);
   if (given.load_cases && options.load_case_count == 0)

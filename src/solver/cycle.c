@@ -8,20 +8,25 @@
 
 enum { COARSE_STEPS = 3, LAST_LEVEL_VISITED_TWICE = 4 };
 
-/* Only a lone cell in void reaches a level's bound on the eigenvalues, and solid material about 0.55 of it.
- * So the steps are as long as they can be while their polynomials stay within (-1, 1) up to the bound. */
-static const double jacobi_step = 1.9, chebyshev_share = 0.89;
+/* In elasticity only a lone cell in void reaches a level's bound on the eigenvalues, and solid material about
+ * 0.55 of it. So the steps are as long as they can be while their polynomials stay within (-1, 1) up to the
+ * bound. A solid conductor reaches its bound, and takes a shorter Jacobi step. */
+static const double chebyshev_share = 0.89;
+
+static double jacobi_step(const gpuopt_level *level) {
+  return level->voxels->geometry.components == 1 ? 1.35 : 1.9;
+}
 
 /* x_next = keep x + past x_last + gain M^-1 (b - A x), for step number `step` from 0. */
 static gpuopt_sweep smoothing_step(const gpuopt_level *level, bool finest, int step) {
   const double momentum = step == 0 ? 0 : (2.0 * step - 1) / (2 * step + 3);
-  const double gain = finest ? jacobi_step : (8.0 * step + 4) / (2 * step + 3) / chebyshev_share;
+  const double gain = finest ? jacobi_step(level) : (8.0 * step + 4) / (2 * step + 3) / chebyshev_share;
   return (gpuopt_sweep){
       GPUOPT_SWEEP_SMOOTH, .x = level->x,        .b = level->b,     .inverse = level->inverse,
       .y = level->y,       .keep = 1 + momentum, .past = -momentum, .gain = gain / level->bound};
 }
 
-/* Returns the sweep's dot product, if it asks for one. Only the finest level does, and it has no springs. */
+/* Returns the sweep's dot product, if it asks for one. That leaves out the springs. */
 static double perform(gpuopt_multigrid *multigrid, gpuopt_level *level, gpuopt_cycle_action action,
                       gpuopt_sweep sweep) {
   const gpuopt_space *space = &level->voxels->unknowns;
@@ -67,11 +72,15 @@ static void find_residual(gpuopt_multigrid *multigrid, gpuopt_level *level, void
 /* Makes y from x, and returns b.y if the sweep asks for it. */
 static double take_step(gpuopt_multigrid *multigrid, gpuopt_level *level, gpuopt_sweep sweep) {
   const gpuopt_space *space = &level->voxels->unknowns;
-  if (!level->thin) return perform(multigrid, level, GPUOPT_CYCLE_SWEEP, sweep);
-  find_residual(multigrid, level, level->residual);
-  sweep.b = level->residual;
-  perform(multigrid, level, GPUOPT_CYCLE_RELAX, sweep);
-  return sweep.dot ? space->kernels->vector->dot(space->device->queue, space->count, level->b, level->y) : 0;
+  const bool dot = sweep.dot;
+  if (!level->thin && level->springs.count == 0) return perform(multigrid, level, GPUOPT_CYCLE_SWEEP, sweep);
+  sweep.dot = false;
+  if (level->thin) {
+    find_residual(multigrid, level, level->residual);
+    sweep.b = level->residual;
+  }
+  perform(multigrid, level, level->thin ? GPUOPT_CYCLE_RELAX : GPUOPT_CYCLE_SWEEP, sweep);
+  return dot ? space->kernels->vector->dot(space->device->queue, space->count, level->b, level->y) : 0;
 }
 
 static void swap_iterates(gpuopt_level *level) {
@@ -147,7 +156,7 @@ static double visit(gpuopt_multigrid *multigrid, int depth, bool from_zero) {
 /* r is 0 at the fixed unknowns, so what the last step leaves there is no part of r.z. */
 static double visit_in_slabs(gpuopt_multigrid *multigrid, const void *r, void *z) {
   const gpuopt_level *finest = multigrid->levels;
-  const double gain = jacobi_step / finest->bound;
+  const double gain = jacobi_step(finest) / finest->bound;
   gpuopt_slabs_descend(&multigrid->slabs, &finest->transfer, gain, r, z, coarse_b(finest));
   correct(multigrid, 0, gpuopt_slabs_iterate(&multigrid->slabs, z));
   const double dot = gpuopt_slabs_ascend(&multigrid->slabs, gain, r, z);

@@ -9,18 +9,18 @@
 static int64_t number_nodes(const gpuopt_lattice *lattice, int64_t strides[3]) {
   int64_t reach = 0;
   for (int axis = 0; axis < 3; axis++) {
-    strides[axis] = lattice->dimension;
+    strides[axis] = lattice->components;
     for (int other = 0; other < 3; other++)
       if (lattice->nodes[other] < lattice->nodes[axis] ||
           (lattice->nodes[other] == lattice->nodes[axis] && other < axis))
         strides[axis] *= lattice->nodes[other];
     if (axis < lattice->dimension) reach += strides[axis];
   }
-  return reach + lattice->dimension - 1;
+  return reach + lattice->components - 1;
 }
 
 double gpuopt_direct_cost(const gpuopt_geometry *geometry) {
-  const gpuopt_lattice lattice = gpuopt_lattice_whole(geometry->dimension, geometry->cells);
+  const gpuopt_lattice lattice = gpuopt_geometry_lattice(geometry);
   int64_t strides[3];
   const double width = (double)number_nodes(&lattice, strides);
   return (double)lattice.unknown_count * width * width;
@@ -69,16 +69,16 @@ static void add_entry(gpuopt_direct *direct, int64_t first, int64_t second, doub
 /* Adds the cells of one shape. Their moduli are in `staging`. */
 static void add_cells(gpuopt_direct *direct, const gpuopt_voxels *voxels, int shape) {
   const gpuopt_lattice *lattice = &voxels->stiffness.lattice;
-  const int dimension = lattice->dimension, size = dimension << dimension;
+  const int dimension = lattice->dimension, components = lattice->components, size = components << dimension;
   double matrix[24][24];
   int64_t offsets[24];
   for (int a = 0; a < size; a++) {
-    const int corner = a / dimension;
+    const int corner = a / components;
     offsets[a] = gpuopt_unknown_index(
-        lattice, (gpuopt_unknown){{corner & 1, corner >> 1 & 1, corner >> 2}, a % dimension});
+        lattice, (gpuopt_unknown){{corner & 1, corner >> 1 & 1, corner >> 2}, a % components});
     for (int b = 0; b < size; b++)
-      matrix[a][b] = gpuopt_element_entry(dimension, &voxels->shapes[shape], corner, a % dimension,
-                                          b / dimension, b % dimension);
+      matrix[a][b] = gpuopt_element_entry(dimension, &voxels->shapes[shape], corner, a % components,
+                                          b / components, b % components);
   }
   for (int cell = 0; cell < lattice->cell_count; cell++) {
     const int i = cell % lattice->cells[0], row = cell / lattice->cells[0];

@@ -51,25 +51,25 @@ static double smoother_entry(int dimension, const gpuopt_element *element, int t
 /* K falls into blocks, one for each `key`, of the modes key ^ (1 << c). For any positive vector, the largest
  * ratio by which |block| stretches an entry bounds its eigenvalues (Collatz and Wielandt), and iterating
  * makes that tight. */
-static double block_bound(int dimension, const gpuopt_element *element, int thin, int key) {
+static double block_bound(int dimension, int components, const gpuopt_element *element, int thin, int key) {
   double vector[3] = {1, 1, 1}, bound = 0, scale[3];
-  for (int c = 0; c < dimension; c++) scale[c] = smoother_entry(dimension, element, thin, c, key ^ 1 << c);
+  for (int c = 0; c < components; c++) scale[c] = smoother_entry(dimension, element, thin, c, key ^ 1 << c);
   for (int iteration = 0; iteration < 40; iteration++) {
     double image[3] = {0, 0, 0};
     bound = 0;
-    for (int c = 0; c < dimension; c++) {
-      for (int d = 0; d < dimension; d++)
+    for (int c = 0; c < components; c++) {
+      for (int d = 0; d < components; d++)
         image[c] += fabs(element->coupling[c][key ^ 1 << c][d]) * vector[d] / scale[c];
       bound = fmax(bound, image[c] / vector[c]);
     }
-    for (int c = 0; c < dimension; c++) vector[c] += image[c];
+    for (int c = 0; c < components; c++) vector[c] += image[c];
   }
   return bound;
 }
 
-double gpuopt_element_bound(int dimension, const gpuopt_element *element, int thin) {
+double gpuopt_element_bound(int dimension, int components, const gpuopt_element *element, int thin) {
   double bound = 0;
   for (int key = 0; key < 1 << dimension; key++)
-    bound = fmax(bound, block_bound(dimension, element, thin, key));
+    bound = fmax(bound, block_bound(dimension, components, element, thin, key));
   return bound;
 }

@@ -43,8 +43,9 @@ static gpuopt_status add_smoother(gpuopt_level *level, bool stored) {
   level->thin = gpuopt_geometry_thin_axes(&voxels->geometry);
   for (int shape = 0; shape < 8; shape++)
     if ((shape & ~voxels->stiffness.narrow) == 0)
-      level->bound = fmax(level->bound, gpuopt_element_bound(voxels->geometry.dimension,
-                                                             &voxels->shapes[shape], level->thin));
+      level->bound =
+          fmax(level->bound, gpuopt_element_bound(voxels->geometry.dimension, voxels->geometry.components,
+                                                  &voxels->shapes[shape], level->thin));
   if (!stored) return GPUOPT_OK;
   level->inverse = gpuopt_block_allocate(space->device,
                                          gpuopt_space_nbytes(space, block_size(level->thin) * space->count));
@@ -77,7 +78,7 @@ static gpuopt_status add_level(gpuopt_context *ctx, gpuopt_level *fine, bool coa
   gpuopt_level *coarse = fine + 1;
   const gpuopt_space *space = &fine->voxels->unknowns;
   const gpuopt_geometry geometry = gpuopt_geometry_coarsen(&fine->voxels->geometry, fine->transfer.axes);
-  const gpuopt_lattice whole = gpuopt_lattice_whole(geometry.dimension, geometry.cells);
+  const gpuopt_lattice whole = gpuopt_geometry_lattice(&geometry);
   fine->coarse_starts[0] = gpuopt_host_allocate(ctx, (size_t)space->comm->ranks + 1, 2 * sizeof(int64_t));
   if (!fine->coarse_starts[0]) return GPUOPT_MEMORY;
   gpuopt_comm *comm = split_coarse(fine, &whole) && !coarsest ? space->comm : gpuopt_comm_self(ctx);
@@ -112,6 +113,9 @@ static gpuopt_status add_levels(gpuopt_multigrid *multigrid, gpuopt_stencil *ste
   if (!levels) return GPUOPT_MEMORY;
   levels[0].voxels = &stencil->voxels;
   levels[0].fixed = &stencil->supports->all;
+  if (gpuopt_springs_of_diagonal(&levels[0].springs, &stencil->voxels.unknowns, levels[0].fixed,
+                                 &stencil->supports->film))
+    return GPUOPT_MEMORY;
   for (int l = 0; l + 1 < count; l++) {
     gpuopt_status status = add_smoother(&levels[l], l > 0 || slab_planes == 0);
     if (!status) status = add_level(ctx, &levels[l], l + 2 == count);
@@ -126,6 +130,7 @@ static gpuopt_status add_levels(gpuopt_multigrid *multigrid, gpuopt_stencil *ste
 }
 
 gpuopt_status gpuopt_multigrid_build(gpuopt_stencil *stencil, int slab_planes, gpuopt_multigrid **multigrid) {
+  if (stencil->supports->film.count > 0) slab_planes = 0;
   if (slab_planes < 0) slab_planes = gpuopt_slabs_planes(&stencil->voxels.geometry, stencil->grid->device);
   gpuopt_multigrid *made = gpuopt_object_new(stencil->object.ctx, sizeof *made, destroy);
   const gpuopt_status status =
@@ -136,13 +141,13 @@ gpuopt_status gpuopt_multigrid_build(gpuopt_stencil *stencil, int slab_planes, g
 }
 
 double gpuopt_multigrid_values(const gpuopt_geometry *finest, const gpuopt_device *device, int ranks,
-                               double share) {
+                               double share, bool film) {
   gpuopt_geometry geometry = *finest;
   gpuopt_axis_map axes[3];
-  const int slab_planes = gpuopt_slabs_planes(finest, device);
+  const int slab_planes = film ? 0 : gpuopt_slabs_planes(finest, device);
   double values = 0;
   for (int l = 0, count = gpuopt_geometry_levels(finest); l < count; l++) {
-    const gpuopt_lattice lattice = gpuopt_lattice_whole(geometry.dimension, geometry.cells);
+    const gpuopt_lattice lattice = gpuopt_geometry_lattice(&geometry);
     const double plane = (double)lattice.node_stride[geometry.dimension - 1];
     const int thin = gpuopt_geometry_thin_axes(&geometry);
     const bool in_slabs = l == 0 && slab_planes > 0;
@@ -183,7 +188,10 @@ static gpuopt_status pass_springs_down(gpuopt_level *level, const void *diagonal
   gpuopt_context *ctx = space->device->ctx;
   const gpuopt_spring_sources sources = sources_of(level);
   const int64_t count = level->local_leaks.size;
-  if (level[1].springs.count == 0) return GPUOPT_OK;
+  level[1].springs.constant =
+      level->leaks.count == 0 && (level->springs.count == 0 || level->springs.constant);
+  if (level[1].springs.count == 0 || (level[1].springs.constant && level[1].springs.computed))
+    return GPUOPT_OK;
   void *packed = gpuopt_block_borrow(space->device, gpuopt_space_nbytes(space, count)), *all = NULL;
   double *mine = gpuopt_host_allocate(ctx, count, sizeof *mine);
   size_t nbytes = 0;
@@ -194,6 +202,7 @@ static gpuopt_status pass_springs_down(gpuopt_level *level, const void *diagonal
     status = gpuopt_comm_concatenate(space->comm, mine, count * sizeof *mine, &all, &nbytes);
     if (!status) status = gpuopt_springs_update(&level[1].springs, &sources, all, fmax(level[1].bound, 1));
     status = gpuopt_comm_agree(everyone, status);
+    level[1].springs.computed = !status;
   }
   gpuopt_block_free(space->device, packed);
   gpuopt_host_free(ctx, mine);

@@ -58,9 +58,9 @@ gpuopt_status gpuopt_multigrid_build(gpuopt_stencil *stencil, int slab_planes, g
 gpuopt_status gpuopt_multigrid_update(gpuopt_multigrid *multigrid);
 
 /* About what a multigrid and a solve with it allocate on one of `ranks` that has `share` of the grid, in
- * values. */
+ * values. With a film, the finest level cannot run in slabs. */
 double gpuopt_multigrid_values(const gpuopt_geometry *geometry, const gpuopt_device *device, int ranks,
-                               double share);
+                               double share, bool film);
 
 /* The start of this rank's part in a cell or node vector of the next level. */
 void *gpuopt_level_coarse_part(const gpuopt_level *level, gpuopt_location location, void *vector);

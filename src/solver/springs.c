@@ -185,6 +185,25 @@ static gpuopt_status upload_owned_rows(gpuopt_springs *springs, double bound) {
   return GPUOPT_OK;
 }
 
+gpuopt_status gpuopt_springs_of_diagonal(gpuopt_springs *springs, const gpuopt_space *space,
+                                         const gpuopt_runs *fixed, const gpuopt_runs *diagonal) {
+  gpuopt_context *ctx = space->device->ctx;
+  const int64_t most = gpuopt_runs_size(diagonal);
+  int64_t hint = 0;
+  if (most == 0) return GPUOPT_OK;
+  *springs = (gpuopt_springs){.space = *space, .constant = true};
+  springs->unknowns = gpuopt_host_allocate(ctx, most, sizeof *springs->unknowns);
+  springs->values = gpuopt_host_allocate(ctx, most, sizeof *springs->values);
+  if (!springs->unknowns || !springs->values) return GPUOPT_MEMORY;
+  FOR_EACH_INDEX(index, diagonal) {
+    if (gpuopt_runs_contain(fixed, index, &hint)) continue;
+    springs->values[springs->count][GPUOPT_NEIGHBOURS / 2] = diagonal->items[run].value;
+    springs->unknowns[springs->count++] = index;
+  }
+  const gpuopt_status status = place_owned_rows(springs);
+  return status ? status : upload_owned_rows(springs, 1);
+}
+
 gpuopt_status gpuopt_springs_update(gpuopt_springs *springs, const gpuopt_spring_sources *sources,
                                     const double *diagonal, double bound) {
   double values[GPUOPT_NEIGHBOURS] = {0};

@@ -7,7 +7,7 @@
  *   S_coarse = P^T (S_fine + D) P,   with D the diagonal of K at the leaks,
  *
  * so a support holds on every level, wherever it lies. Every rank holds and computes all of these short
- * lists.
+ * lists. The finest level's springs are the problem's film, if it has one.
  */
 #ifndef GPUOPT_SOLVER_SPRINGS_H
 #define GPUOPT_SOLVER_SPRINGS_H
@@ -22,12 +22,17 @@ typedef struct gpuopt_springs {
   gpuopt_space space;
   int64_t first_owned;
   gpuopt_spring_rows owned; /* on the device */
+  bool constant, computed;  /* springs that stem from no leak need computing only once */
 } gpuopt_springs;
 
 /* Fills the empty lists `coarse_fixed` and `leaks`. */
 gpuopt_status gpuopt_supports_coarsen(gpuopt_context *ctx, const gpuopt_transfer *transfer,
                                       const gpuopt_runs *fixed, gpuopt_runs *coarse_fixed,
                                       gpuopt_runs *leaks);
+
+/* The finest level's: a diagonal matrix. */
+gpuopt_status gpuopt_springs_of_diagonal(gpuopt_springs *springs, const gpuopt_space *space,
+                                         const gpuopt_runs *fixed, const gpuopt_runs *diagonal);
 
 /* What the level above passes down. */
 typedef struct gpuopt_spring_sources {

@@ -4,11 +4,24 @@
 
 #include <math.h>
 
-static double apply(const void *voxels, const void *x, void *y) {
-  return gpuopt_voxels_sweep(voxels, &(gpuopt_sweep){GPUOPT_SWEEP_APPLY, .dot = true, .x = x, .y = y});
+double gpuopt_stencil_product(const gpuopt_stencil *stencil, const void *x, void *y, bool dot) {
+  const double cells =
+      gpuopt_voxels_sweep(&stencil->voxels, &(gpuopt_sweep){GPUOPT_SWEEP_APPLY, dot, .x = x, .y = y});
+  return cells + gpuopt_local_runs_diagonal(&stencil->supports->local_film, x, x, y);
 }
 
-static double energy(const void *voxels, const void *u) { return gpuopt_voxels_energy(voxels, u, u, NULL); }
+double gpuopt_stencil_energy(const gpuopt_stencil *stencil, const void *u, const void *v, void *cells) {
+  const double inside = gpuopt_voxels_energy(&stencil->voxels, u, v, cells);
+  return inside + gpuopt_local_runs_diagonal(&stencil->supports->local_film, u, v, NULL);
+}
+
+static double apply(const void *stencil, const void *x, void *y) {
+  return gpuopt_stencil_product(stencil, x, y, true);
+}
+
+static double energy(const void *stencil, const void *u) {
+  return gpuopt_stencil_energy(stencil, u, u, NULL);
+}
 
 static void destroy(void *object) {
   gpuopt_stencil *stencil = object;
@@ -17,28 +30,29 @@ static void destroy(void *object) {
   gpuopt_grid_release(stencil->grid);
 }
 
-static gpuopt_status build(gpuopt_stencil *stencil, gpuopt_grid *grid, gpuopt_material material,
-                           const gpuopt_supports *supports) {
-  const gpuopt_geometry geometry = gpuopt_geometry_of_grid(grid);
+static gpuopt_status build(gpuopt_stencil *stencil, gpuopt_grid *grid, int components,
+                           gpuopt_material material, const gpuopt_supports *supports) {
+  const gpuopt_geometry geometry = gpuopt_geometry_of_grid(grid, components);
   gpuopt_voxels *voxels = &stencil->voxels;
   stencil->grid = gpuopt_grid_retain(grid);
+  stencil->components = components;
   stencil->supports = supports;
   gpuopt_object_retain(supports->owner);
   const gpuopt_status status = gpuopt_voxels_init(
       voxels, &geometry, material, grid->device, grid->options.dtype, grid->comm, grid->starts[GPUOPT_NODES]);
   double diagonal = 0;
-  for (int c = 0; c < geometry.dimension; c++)
+  for (int c = 0; c < components; c++)
     diagonal = fmax(diagonal, gpuopt_element_entry(geometry.dimension, voxels->shapes, 0, c, 0, c));
   stencil->matrix = (gpuopt_operator){
-      voxels->unknowns, &supports->local, (1 << geometry.dimension) * diagonal, 1, voxels, apply, energy};
+      voxels->unknowns, &supports->local, (1 << geometry.dimension) * diagonal, 1, stencil, apply, energy};
   return status;
 }
 
-gpuopt_status gpuopt_stencil_new(gpuopt_grid *grid, gpuopt_material material, const gpuopt_supports *supports,
-                                 gpuopt_stencil **stencil) {
+gpuopt_status gpuopt_stencil_new(gpuopt_grid *grid, int components, gpuopt_material material,
+                                 const gpuopt_supports *supports, gpuopt_stencil **stencil) {
   gpuopt_stencil *made = gpuopt_object_new(grid->object.ctx, sizeof *made, destroy);
   const gpuopt_status status =
-      gpuopt_comm_agree(grid->comm, made ? build(made, grid, material, supports) : GPUOPT_MEMORY);
+      gpuopt_comm_agree(grid->comm, made ? build(made, grid, components, material, supports) : GPUOPT_MEMORY);
   if (status) gpuopt_object_release(made);
   *stencil = status ? NULL : made;
   return status;
@@ -57,7 +71,7 @@ gpuopt_status gpuopt_stencil_moduli_changed(gpuopt_stencil *stencil) {
 void gpuopt_stencil_release(gpuopt_stencil *stencil) { gpuopt_object_release(stencil); }
 
 gpuopt_status gpuopt_stencil_new_field(gpuopt_stencil *stencil, gpuopt_array **field) {
-  return gpuopt_field_new(stencil->grid, GPUOPT_NODES, stencil->grid->options.dimension, field);
+  return gpuopt_field_new(stencil->grid, GPUOPT_NODES, stencil->components, field);
 }
 
 /* The arguments of a call that maps one node field to another. */
@@ -71,7 +85,7 @@ static gpuopt_status call_begin(call *self, const gpuopt_array *input, const cha
                                 const gpuopt_array *output, const char *output_name) {
   gpuopt_grid *grid = self->stencil->grid;
   const gpuopt_local_runs *fixed = &self->stencil->supports->local;
-  const gpuopt_array model = gpuopt_field_model(grid, GPUOPT_NODES, grid->options.dimension);
+  const gpuopt_array model = gpuopt_field_model(grid, GPUOPT_NODES, self->stencil->components);
   gpuopt_status status = gpuopt_array_check_like(output, &model, output_name);
   if (status) return status;
   status = input == output ? gpuopt_array_copy(input, &self->input)
@@ -95,8 +109,7 @@ gpuopt_status gpuopt_stencil_apply(gpuopt_stencil *stencil, const gpuopt_array *
   const gpuopt_status status = call_begin(&self, u, "stencil:apply: u", out, "stencil:apply: out");
   if (!status) {
     gpuopt_local_runs_take(fixed, self.input->data, self.held);
-    gpuopt_voxels_sweep(&stencil->voxels,
-                        &(gpuopt_sweep){GPUOPT_SWEEP_APPLY, .x = self.input->data, .y = out->data});
+    gpuopt_stencil_product(stencil, self.input->data, out->data, false);
     gpuopt_local_runs_unpack(fixed, self.held, self.input->data, out->data);
   }
   return call_end(&self, status);

@@ -4,8 +4,8 @@
 
 #include <string.h>
 
-gpuopt_geometry gpuopt_geometry_of_grid(const gpuopt_grid *grid) {
-  gpuopt_geometry geometry = {.dimension = grid->options.dimension};
+gpuopt_geometry gpuopt_geometry_of_grid(const gpuopt_grid *grid, int components) {
+  gpuopt_geometry geometry = {.dimension = grid->options.dimension, .components = components};
   for (int axis = 0; axis < 3; axis++) {
     geometry.cells[axis] = (int)grid->options.cells[axis];
     geometry.spacing[axis] = geometry.last_width[axis] = grid->spacing[axis];
@@ -30,7 +30,7 @@ gpuopt_status gpuopt_voxels_init(gpuopt_voxels *voxels, const gpuopt_geometry *g
                                  gpuopt_material material, gpuopt_device *device, gpuopt_dtype dtype,
                                  gpuopt_comm *comm, const int64_t *starts) {
   enum { SHAPE_VALUES = 8 * GPUOPT_ELEMENT_VALUES };
-  const gpuopt_lattice whole = gpuopt_lattice_whole(geometry->dimension, geometry->cells);
+  const gpuopt_lattice whole = gpuopt_geometry_lattice(geometry);
   const int last = geometry->dimension - 1, ranks = comm->ranks;
   *voxels = (gpuopt_voxels){.geometry = *geometry, .material = material, .cells.device = device};
   int64_t *cell_starts = voxels->starts =

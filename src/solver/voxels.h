@@ -7,11 +7,15 @@
 #include "solver/element.h"
 
 typedef struct gpuopt_geometry {
-  int dimension, cells[3];
+  int dimension, components, cells[3];
   double spacing[3], last_width[3]; /* an axis' last cell may be narrower than its spacing */
 } gpuopt_geometry;
 
-gpuopt_geometry gpuopt_geometry_of_grid(const gpuopt_grid *grid);
+gpuopt_geometry gpuopt_geometry_of_grid(const gpuopt_grid *grid, int components);
+
+static inline gpuopt_lattice gpuopt_geometry_lattice(const gpuopt_geometry *geometry) {
+  return gpuopt_lattice_whole(geometry->dimension, geometry->components, geometry->cells);
+}
 
 typedef struct gpuopt_voxels {
   gpuopt_geometry geometry;

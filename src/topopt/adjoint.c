@@ -18,11 +18,12 @@ gpuopt_status gpuopt_finite_peak(const gpuopt_space *space, const void *vector, 
 double gpuopt_state_imbalance(const gpuopt_state *state, const void *adjoint, void *gradient) {
   const gpuopt_problem *problem = state->problem;
   const gpuopt_space *cells = &problem->cells;
-  const double energy = gpuopt_voxels_energy(&state->stencil->voxels, state->u->data, adjoint, gradient);
+  const double energy = gpuopt_stencil_energy(state->stencil, state->u->data, adjoint, gradient);
   if (gradient)
     cells->kernels->design->chain(cells->device->queue, cells->count, problem->xmin, problem->penalty,
                                   state->density->data, gradient);
-  return gpuopt_problem_work(problem, state->density->data, adjoint, gradient) - energy;
+  return gpuopt_problem_work(problem, state->density->data, adjoint, gradient) +
+         gpuopt_local_runs_dot(&problem->inflow, adjoint) - energy;
 }
 
 gpuopt_status gpuopt_state_reserve(gpuopt_state *state, gpuopt_adjoint kind) {

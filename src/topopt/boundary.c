@@ -3,6 +3,7 @@
 #include "grid/region.h"
 #include "topopt/domain.h"
 #include "topopt/forces.h"
+#include "topopt/heat.h"
 #include "topopt/moment.h"
 #include "topopt/problem.h"
 #include "topopt/rigid.h"
@@ -50,7 +51,7 @@ static gpuopt_status add_entry(gpuopt_problem *problem, const gpuopt_domain *spa
                                gpuopt_runs *runs) {
   gpuopt_context *ctx = problem->object.ctx;
   const int dimension = problem->grid->options.dimension,
-            components = item->location == GPUOPT_NODES ? dimension : 1;
+            components = item->location == GPUOPT_NODES ? problem->components : 1;
   const int64_t plane =
       (item->location == GPUOPT_NODES ? problem->unknowns : problem->cells).plane_size / components;
   char what[64];
@@ -69,8 +70,7 @@ static gpuopt_status add_entry(gpuopt_problem *problem, const gpuopt_domain *spa
   if (!status && item->location == GPUOPT_NODES && space->nodes.count > 0)
     status = item->total ? gpuopt_domain_confine(space, item->where->kind == GPUOPT_REGION_BOX, what, &points)
                          : gpuopt_domain_check_touched(space, what, &points);
-  double weight = 0;
-  for (int64_t r = 0; r < points.count; r++) weight += points.items[r].value * (double)points.items[r].count;
+  const double weight = gpuopt_runs_total(&points);
   for (int c = 0; c < components && !status; c++) {
     if (item->given[c])
       status = lay(ctx, &points, plane, components, c, item->values[c] / (item->total ? weight : 1),
@@ -87,8 +87,8 @@ static gpuopt_status add_entry(gpuopt_problem *problem, const gpuopt_domain *spa
 
 static gpuopt_status add_support(gpuopt_problem *problem, const gpuopt_domain *space,
                                  const gpuopt_support *support, int index) {
-  const bool *fixed = support->fixed;
-  const double value = support->value;
+  const bool *fixed = problem->physics == GPUOPT_HEAT ? (const bool[3]){true} : support->fixed;
+  const double value = isfinite(support->value) ? support->value - problem->base : support->value;
   if (!fixed[0] && !fixed[1] && !fixed[2])
     return gpuopt_fail(problem->object.ctx, GPUOPT_INVALID, "topopt.problem: supports[%d] holds no direction",
                        index + 1);
@@ -100,8 +100,13 @@ static gpuopt_status add_support(gpuopt_problem *problem, const gpuopt_domain *s
 
 static gpuopt_status add_load(gpuopt_problem *problem, const gpuopt_domain *space, const gpuopt_load *load,
                               int index, gpuopt_runs *loads) {
-  const double *force = load->force, *moment = load->moment;
+  const bool heat = problem->physics == GPUOPT_HEAT;
+  const double *force = heat ? (const double[3]){load->heat} : load->force, *moment = load->moment;
   const double size = fabs(moment[0]) + fabs(moment[1]) + fabs(moment[2]);
+  if (heat ? size + fabs(load->force[0]) + fabs(load->force[1]) + fabs(load->force[2]) != 0 : load->heat != 0)
+    return gpuopt_fail(problem->object.ctx, GPUOPT_INVALID,
+                       "topopt.problem: loads[%d] has %s, but the physics is %s", index + 1,
+                       heat ? "a force or a moment" : "heat", heat ? "heat" : "elasticity");
   if (!isfinite(size) || (problem->grid->options.dimension == 2 && (moment[0] != 0 || moment[1] != 0)))
     return gpuopt_fail(problem->object.ctx, GPUOPT_INVALID,
                        "topopt.problem: loads[%d].moment must be finite, and in 2D about z", index + 1);
@@ -142,6 +147,12 @@ static bool loads_free_unknown(const gpuopt_runs *loads, const gpuopt_runs *fixe
 
 /* Supports outside the domain hold only void. */
 static gpuopt_status check_held(const gpuopt_problem *problem, const gpuopt_domain *space) {
+  if (problem->physics == GPUOPT_HEAT)
+    return problem->supports.all.count + problem->supports.film.count > 0
+               ? GPUOPT_OK
+               : gpuopt_fail(
+                     problem->object.ctx, GPUOPT_INVALID,
+                     "topopt.problem: heat has no way out; give supports at a temperature, or convection");
   if (space->nodes.count == 0) return gpuopt_check_rigid_motions(problem->grid, &problem->supports.all);
   gpuopt_context *ctx = problem->object.ctx;
   const int dimension = problem->grid->options.dimension;
@@ -159,9 +170,13 @@ static gpuopt_status check_held(const gpuopt_problem *problem, const gpuopt_doma
 static gpuopt_status check_posed(gpuopt_problem *problem, const gpuopt_domain *space,
                                  const gpuopt_runs *loads) {
   const gpuopt_status status = check_held(problem, space);
-  problem->prescribed = has_value(&problem->supports.all);
+  problem->prescribed = has_value(&problem->supports.all) || problem->film_energy > 0;
   problem->loaded = loads_free_unknown(loads, &problem->supports.all) || gpuopt_problem_can_sag(problem);
   if (status || problem->prescribed || problem->loaded) return status;
+  if (problem->physics == GPUOPT_HEAT)
+    return gpuopt_fail(problem->object.ctx, GPUOPT_INVALID,
+                       "topopt.problem: no heat flows; give a source, a load of heat off the supports, or "
+                       "two different temperatures");
   return gpuopt_fail(
       problem->object.ctx, GPUOPT_INVALID, "topopt.problem: %s",
       has_value(loads) || problem->heavy
@@ -182,16 +197,19 @@ static gpuopt_digest digest_of(const gpuopt_runs *runs) {
 }
 
 gpuopt_status gpuopt_problem_resolve(gpuopt_problem *problem, const gpuopt_problem_options *options) {
-  gpuopt_runs loads = {0}, passive = {0};
+  gpuopt_runs loads = {0}, passive = {0}, inflow = {0};
   const int64_t *counts = problem->grid->options.cells, cells = counts[0] * counts[1] * counts[2];
   gpuopt_domain space = {0};
   gpuopt_status status =
       options->domain ? gpuopt_domain_init(&space, problem->grid, options->domain) : GPUOPT_OK;
   problem->domain_cells = options->domain ? gpuopt_runs_size(&space.cells) : cells;
+  problem->base = gpuopt_heat_base(options) + 0.0;
   for (int i = 0; i < options->support_count && !status; i++)
     status = add_support(problem, &space, &options->supports[i], i);
   for (int i = 0; i < options->load_count && !status; i++)
     status = add_load(problem, &space, &options->loads[i], i, &loads);
+  if (!status && problem->physics == GPUOPT_HEAT)
+    status = gpuopt_heat_resolve(problem, options, &space, &loads, &inflow);
   for (int i = 0; i < options->passive_count && !status; i++)
     status = add_passive(problem, &space, &options->passive[i], i, &passive);
   if (!status && options->domain) status = gpuopt_domain_void_outside(&space, &passive);
@@ -200,11 +218,18 @@ gpuopt_status gpuopt_problem_resolve(gpuopt_problem *problem, const gpuopt_probl
     status = gpuopt_local_runs_init(&problem->supports.local, &problem->unknowns, &problem->supports.all);
   if (!status) status = gpuopt_local_runs_init(&problem->loads, &problem->unknowns, &loads);
   if (!status) status = gpuopt_local_runs_init(&problem->passive, &problem->cells, &passive);
+  if (!status)
+    status =
+        gpuopt_local_runs_init(&problem->supports.local_film, &problem->unknowns, &problem->supports.film);
+  if (!status) status = gpuopt_local_runs_init(&problem->inflow, &problem->unknowns, &inflow);
+  problem->film_digest = digest_of(&problem->supports.film);
+  problem->inflow_digest = digest_of(&inflow);
   problem->supports_digest = digest_of(&problem->supports.all);
   problem->loads_digest = digest_of(&loads);
   problem->passive_digest = digest_of(&passive);
   gpuopt_domain_free(&space);
   gpuopt_runs_free(problem->object.ctx, &loads);
+  gpuopt_runs_free(problem->object.ctx, &inflow);
   gpuopt_runs_free(problem->object.ctx, &passive);
   return gpuopt_comm_agree(problem->grid->comm, status);
 }

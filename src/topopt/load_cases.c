@@ -38,11 +38,13 @@ static gpuopt_status resolve_case(gpuopt_problem *problem, const gpuopt_problem_
   if (status == GPUOPT_INVALID && strstr(gpuopt_context_message(ctx), "load"))
     return gpuopt_fail(ctx, status, "%s (in load_cases[%d])", gpuopt_context_message(ctx), index + 1);
   if (status || (is_same((*posed)->supports_digest, problem->supports_digest) &&
+                 is_same((*posed)->film_digest, problem->film_digest) &&
                  is_same((*posed)->passive_digest, problem->passive_digest)))
     return status;
-  return gpuopt_fail(ctx, GPUOPT_INVALID,
-                     "topopt.problem: a region of the supports or passive cells changed between two load "
-                     "cases; its function must give the same answer every time");
+  return gpuopt_fail(
+      ctx, GPUOPT_INVALID,
+      "topopt.problem: a region of the supports, convection or passive cells changed between two load "
+      "cases; its function must give the same answer every time");
 }
 
 gpuopt_status gpuopt_load_cases_resolve(gpuopt_problem *problem, const gpuopt_problem_options *options) {

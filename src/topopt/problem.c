@@ -13,19 +13,27 @@
 static const double largest_density = 1.01;
 
 gpuopt_problem_options gpuopt_problem_defaults(void) {
-  return (gpuopt_problem_options){.youngs_modulus = 1, .poisson_ratio = 0.3, .xmin = 1e-3, .penalty = 3};
+  return (gpuopt_problem_options){
+      .youngs_modulus = 1, .poisson_ratio = 0.3, .xmin = 1e-3, .penalty = 3, .conductivity = 1};
 }
 
 static gpuopt_status check_options(gpuopt_context *ctx, const gpuopt_problem_options *options) {
-  const double modulus = options->youngs_modulus, ratio = options->poisson_ratio;
+  const double modulus = options->youngs_modulus, ratio = options->poisson_ratio,
+               conductivity = options->conductivity;
+  const bool heat = options->physics == GPUOPT_HEAT;
   const struct {
     bool holds;
     const char *name, *rule;
     double value;
   } checks[] = {
-      {modulus > 0 && isfinite(modulus), "material.E", "positive and finite", modulus},
-      {ratio > -1 && ratio < 0.5, "material.nu", "above -1 and below 0.5, where a material is incompressible",
-       ratio},
+      {heat || options->physics == GPUOPT_ELASTICITY, "physics", "elasticity or heat", options->physics},
+      {!heat || (conductivity > 0 && isfinite(conductivity)), "material.conductivity", "positive and finite",
+       conductivity},
+      {heat ? isfinite(options->source) : options->source == 0, "source",
+       heat ? "finite" : "0 unless physics is heat", options->source},
+      {heat || (modulus > 0 && isfinite(modulus)), "material.E", "positive and finite", modulus},
+      {heat || (ratio > -1 && ratio < 0.5), "material.nu",
+       "above -1 and below 0.5, where a material is incompressible", ratio},
       {options->xmin >= 1e-20 && options->xmin < 1, "xmin",
        "at least 1e-20, so that void has a stiffness, and below 1", options->xmin},
       {options->penalty >= 1 && isfinite(options->penalty), "penalty", "1 or more", options->penalty},
@@ -34,21 +42,27 @@ static gpuopt_status check_options(gpuopt_context *ctx, const gpuopt_problem_opt
     if (!checks[i].holds)
       return gpuopt_fail(ctx, GPUOPT_INVALID, "topopt.problem: %s is %g; it must be %s", checks[i].name,
                          checks[i].value, checks[i].rule);
+  if (!heat && options->convection_count > 0)
+    return gpuopt_fail(ctx, GPUOPT_INVALID, "topopt.problem: convection needs physics = \"heat\"");
+  if (heat && (options->gravity[0] != 0 || options->gravity[1] != 0 || options->gravity[2] != 0))
+    return gpuopt_fail(ctx, GPUOPT_INVALID,
+                       "topopt.problem: gravity has no meaning for heat; did you mean source?");
   return GPUOPT_OK;
 }
 
 /* A state holds u and perhaps an adjoint for each load case, the density and the moduli, beside its
  * multigrid. Under gravity a solve also has a field of forces. */
 gpuopt_status gpuopt_problem_check_memory(const gpuopt_problem *problem, const char *operation) {
-  const gpuopt_geometry geometry = gpuopt_geometry_of_grid(problem->grid);
-  const gpuopt_lattice whole = gpuopt_lattice_whole(geometry.dimension, geometry.cells);
+  const gpuopt_geometry geometry = gpuopt_geometry_of_grid(problem->grid, problem->components);
+  const gpuopt_lattice whole = gpuopt_geometry_lattice(&geometry);
   const double share = (double)problem->unknowns.count / (double)whole.unknown_count;
-  int64_t vectors = 1 + gpuopt_problem_needs_adjoint(problem) + problem->heavy;
+  int64_t vectors = 1 + gpuopt_problem_needs_adjoint(problem) + (problem->heavy || problem->film_energy > 0) +
+                    (problem->base != 0);
   for (int i = 1; i < problem->case_count; i++)
     vectors += 1 + (problem->cases[i].problem && gpuopt_problem_needs_adjoint(problem->cases[i].problem));
-  const double values =
-      (double)(vectors * problem->unknowns.count + 2 * problem->cells.count) +
-      gpuopt_multigrid_values(&geometry, problem->grid->device, problem->grid->comm->ranks, share);
+  const double values = (double)(vectors * problem->unknowns.count + 2 * problem->cells.count) +
+                        gpuopt_multigrid_values(&geometry, problem->grid->device, problem->grid->comm->ranks,
+                                                share, problem->supports.film.count > 0);
   char what[64];
   (void)snprintf(what, sizeof what, "%s: a solve on %lld cells", operation, (long long)whole.cell_count);
   return gpuopt_memory_require(problem->grid->device,
@@ -59,6 +73,9 @@ static void destroy(void *object) {
   gpuopt_problem *problem = object;
   gpuopt_runs_free(problem->object.ctx, &problem->supports.all);
   gpuopt_local_runs_free(&problem->supports.local);
+  gpuopt_runs_free(problem->object.ctx, &problem->supports.film);
+  gpuopt_local_runs_free(&problem->supports.local_film);
+  gpuopt_local_runs_free(&problem->inflow);
   gpuopt_local_runs_free(&problem->loads);
   gpuopt_local_runs_free(&problem->passive);
   gpuopt_load_cases_free(problem);
@@ -70,12 +87,17 @@ static gpuopt_status describe(gpuopt_problem *problem, gpuopt_grid *grid,
   const gpuopt_lattice lattice = gpuopt_lattice_of_grid(grid);
   const gpuopt_dtype dtype = grid->options.dtype;
   const int last = lattice.dimension - 1;
+  const bool heat = options->physics == GPUOPT_HEAT;
   problem->grid = gpuopt_grid_retain(grid);
+  problem->physics = options->physics;
+  problem->components = heat ? 1 : lattice.dimension;
   problem->cells =
       gpuopt_space_of(grid->device, grid->comm, dtype, grid->starts[GPUOPT_CELLS], lattice.cell_stride[last]);
-  problem->unknowns =
-      gpuopt_space_of(grid->device, grid->comm, dtype, grid->starts[GPUOPT_NODES], lattice.node_stride[last]);
-  problem->material = gpuopt_material_of(lattice.dimension, options->youngs_modulus, options->poisson_ratio);
+  problem->unknowns = gpuopt_space_of(grid->device, grid->comm, dtype, grid->starts[GPUOPT_NODES],
+                                      problem->components * lattice.component_stride);
+  problem->material =
+      heat ? gpuopt_conductor_of(options->conductivity)
+           : gpuopt_material_of(lattice.dimension, options->youngs_modulus, options->poisson_ratio);
   problem->youngs_modulus = options->youngs_modulus;
   problem->poisson_ratio = options->poisson_ratio;
   problem->xmin = options->xmin;
@@ -105,14 +127,17 @@ gpuopt_grid *gpuopt_problem_grid(const gpuopt_problem *problem) { return problem
 gpuopt_setting gpuopt_problem_setting(const gpuopt_problem *problem, int index) {
   const gpuopt_grid_options *grid = &problem->grid->options;
   const double cells[3] = {(double)grid->cells[0], (double)grid->cells[1], (double)grid->cells[2]};
+  const bool heat = problem->physics == GPUOPT_HEAT;
   const gpuopt_setting settings[] = {
       gpuopt_setting_of_numbers("grid.cells", grid->dimension, cells),
       gpuopt_setting_of_numbers("grid.size", grid->dimension, grid->size),
       gpuopt_setting_of_numbers("grid.origin", grid->dimension, grid->origin),
       gpuopt_setting_of_text("grid.dtype", grid->dtype == GPUOPT_F32 ? "f32" : "f64"),
-      gpuopt_setting_of_text("physics", "elasticity"),
-      gpuopt_setting_of_numbers("material.E", 1, &problem->youngs_modulus),
-      gpuopt_setting_of_numbers("material.nu", 1, &problem->poisson_ratio),
+      gpuopt_setting_of_text("physics", heat ? "heat" : "elasticity"),
+      heat ? gpuopt_setting_of_numbers("material.conductivity", 1, &problem->material.mu)
+           : gpuopt_setting_of_numbers("material.E", 1, &problem->youngs_modulus),
+      heat ? gpuopt_setting_of_digest("convection", problem->film_digest)
+           : gpuopt_setting_of_numbers("material.nu", 1, &problem->poisson_ratio),
       gpuopt_setting_of_numbers("xmin", 1, &problem->xmin),
       gpuopt_setting_of_numbers("penalty", 1, &problem->penalty),
       gpuopt_setting_of_digest("supports", problem->supports_digest),
@@ -122,14 +147,16 @@ gpuopt_setting gpuopt_problem_setting(const gpuopt_problem *problem, int index) 
   const size_t count = sizeof settings / sizeof *settings;
   if ((size_t)index < count) return settings[index];
   /* These are listed only where they are used, so that checkpoints without them resume. */
-  gpuopt_setting extras[3] = {0}, *next = extras;
+  gpuopt_setting extras[4] = {0}, *next = extras;
   const double domain_cells = (double)problem->domain_cells;
   if (problem->heavy) *next++ = gpuopt_setting_of_numbers("gravity", grid->dimension, problem->gravity);
+  if (heat) *next++ = gpuopt_setting_of_numbers("the first temperature", 1, &problem->base);
+  if (heat) *next++ = gpuopt_setting_of_digest("ambient", problem->inflow_digest);
   if (problem->case_count > 0)
     *next++ = gpuopt_setting_of_digest("load_cases", gpuopt_load_cases_digest(problem));
   if (domain_cells < cells[0] * cells[1] * cells[2])
     *next = gpuopt_setting_of_numbers("domain", 1, &domain_cells);
-  return (size_t)index - count < 3 ? extras[index - count] : (gpuopt_setting){0};
+  return (size_t)index - count < 4 ? extras[index - count] : (gpuopt_setting){0};
 }
 
 int64_t gpuopt_problem_domain_cells(const gpuopt_problem *problem) { return problem->domain_cells; }
@@ -184,7 +211,8 @@ gpuopt_status gpuopt_problem_take_density(gpuopt_problem *problem, const gpuopt_
 static gpuopt_status make_operator(gpuopt_problem *problem, const gpuopt_array *density, const char *what,
                                    void *physical, gpuopt_stencil **stencil) {
   gpuopt_stencil *made = NULL;
-  gpuopt_status status = gpuopt_stencil_new(problem->grid, problem->material, &problem->supports, &made);
+  gpuopt_status status =
+      gpuopt_stencil_new(problem->grid, problem->components, problem->material, &problem->supports, &made);
   if (!status)
     status =
         gpuopt_problem_take_density(problem, density, what, physical ? physical : made->voxels.modulus, made);
@@ -198,24 +226,25 @@ gpuopt_status gpuopt_problem_operator(gpuopt_problem *problem, const gpuopt_arra
   return make_operator(problem, density, "problem:operator: the density", NULL, stencil);
 }
 
-/* rhs = f - K u0, with u0 the prescribed values. */
+/* rhs = f - K u0, with u0 the prescribed values and 0 elsewhere, all taken relative to the base. */
 static gpuopt_status free_rhs(gpuopt_problem *problem, const gpuopt_stencil *stencil, const void *physical,
-                              void *rhs) {
+                              gpuopt_array *rhs) {
   const gpuopt_space *space = &problem->unknowns;
-  if (!problem->prescribed) {
-    gpuopt_problem_forces(problem, physical, rhs);
+  if (!problem->prescribed && problem->base == 0) {
+    gpuopt_problem_forces(problem, physical, rhs->data);
     return GPUOPT_OK;
   }
-  void *scratch = gpuopt_vector_borrow(space);
-  const gpuopt_status status = gpuopt_comm_agree(space->comm, scratch ? GPUOPT_OK : GPUOPT_MEMORY);
+  void *product = gpuopt_vector_borrow(space);
+  gpuopt_status status = gpuopt_comm_agree(space->comm, product ? GPUOPT_OK : GPUOPT_MEMORY);
+  if (!status) status = gpuopt_array_fill(rhs, -problem->base);
   if (!status) {
-    gpuopt_vector_zero(space, scratch);
-    gpuopt_local_runs_assign(&problem->supports.local, scratch);
-    gpuopt_voxels_sweep(&stencil->voxels, &(gpuopt_sweep){GPUOPT_SWEEP_APPLY, .x = scratch, .y = rhs});
-    gpuopt_problem_forces(problem, physical, scratch);
-    space->kernels->vector->combine(space->device->queue, space->count, 1, scratch, -1, rhs);
+    gpuopt_local_runs_assign(&problem->supports.local, rhs->data);
+    gpuopt_stencil_product(stencil, rhs->data, product, false);
+    gpuopt_problem_forces(problem, physical, rhs->data);
+    gpuopt_local_runs_add(&problem->inflow, rhs->data);
+    space->kernels->vector->combine(space->device->queue, space->count, -1, product, 1, rhs->data);
   }
-  gpuopt_vector_free(space, scratch);
+  gpuopt_vector_free(space, product);
   return status;
 }
 
@@ -232,9 +261,9 @@ gpuopt_status gpuopt_problem_rhs(gpuopt_problem *problem, const gpuopt_array *de
       gpuopt_comm_agree(problem->grid->comm, physical || !problem->heavy ? GPUOPT_OK : GPUOPT_MEMORY);
   if (!status) status = make_operator(problem, density, "problem:rhs: the density", physical, &stencil);
   if (!status) status = gpuopt_stencil_new_field(stencil, &made);
-  if (!status) status = free_rhs(problem, stencil, physical, made->data);
+  if (!status) status = free_rhs(problem, stencil, physical, made);
   if (!status) {
-    gpuopt_local_runs_assign(&problem->supports.local, made->data);
+    gpuopt_local_runs_assign_above(&problem->supports.local, problem->base, made->data);
     status = gpuopt_comm_agree(problem->grid->comm, gpuopt_device_status(problem->grid->device));
   }
   gpuopt_vector_free(&problem->cells, physical);

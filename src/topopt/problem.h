@@ -11,6 +11,8 @@ struct gpuopt_problem {
   gpuopt_object object;
   gpuopt_grid *grid;
   gpuopt_space cells, unknowns;
+  gpuopt_physics physics;
+  int components;
   gpuopt_material material;
   double youngs_modulus, poisson_ratio, xmin, penalty, gravity[3];
   int case_count; /* 0 unless the options list load cases */
@@ -19,9 +21,16 @@ struct gpuopt_problem {
   gpuopt_supports supports;
   gpuopt_local_runs loads, passive;
   gpuopt_digest supports_digest, loads_digest, passive_digest; /* of all ranks' runs */
-  bool prescribed;                                             /* some support has a value other than 0 */
-  bool heavy;                                                  /* gravity is not 0 */
-  bool loaded;                                                 /* some free unknown has a load or weight */
+  /* Heat is solved for as the rise over `base`, a temperature of the problem's, which keeps the digits of
+   * small differences. The supports' values are relative to it. */
+  double base;
+  double total_heat;
+  gpuopt_local_runs inflow; /* what the film feeds in where there is no rise */
+  double film_energy;       /* its energy then */
+  gpuopt_digest film_digest, inflow_digest;
+  bool prescribed; /* some support has a value other than 0, or there is inflow */
+  bool heavy;      /* gravity is not 0 */
+  bool loaded;     /* some free unknown has a load or weight */
 };
 
 /* Whether the compliance's adjoint is a field of its own: otherwise it is u, or 0. */

@@ -25,6 +25,7 @@ static gpuopt_status compliance(gpuopt_state *state, double *value, void *gradie
   if (gradient && !adjoint) gpuopt_vector_zero(cells, gradient);
   *value += gpuopt_problem_work(problem, state->density->data, state->u->data, gradient);
   if (gradient) gpuopt_local_runs_fill(&problem->passive, 0, gradient);
+  if (cells->comm->rank == 0) *value += problem->base * problem->total_heat;
   return gpuopt_comm_combine(cells->comm, cells->device, value, 1, 0);
 }
 
@@ -54,15 +55,21 @@ gpuopt_status gpuopt_state_compliance(gpuopt_state *state, double *value, gpuopt
                                                                     gradient ? gradient->data : NULL);
 }
 
+/* This rank's share. */
+static double energy_of(const gpuopt_state *state, void *cells) {
+  const gpuopt_problem *problem = state->problem;
+  const void *u = state->u->data;
+  return gpuopt_stencil_energy(state->stencil, u, u, cells) - 2 * gpuopt_local_runs_dot(&problem->inflow, u) +
+         (problem->grid->comm->rank == 0 ? problem->film_energy : 0);
+}
+
 gpuopt_status gpuopt_state_energy(gpuopt_state *state, double *value) {
   const gpuopt_grid *grid = state->problem->grid;
   const gpuopt_status status = gpuopt_state_check(state, "state:energy", NULL);
   if (status) return status;
   *value = 0;
-  for (int i = 0; i < gpuopt_state_solutions(state); i++) {
-    const void *u = gpuopt_state_solution(state, i)->u->data;
-    *value += weight_of(state, i) * gpuopt_voxels_energy(&state->stencil->voxels, u, u, NULL);
-  }
+  for (int i = 0; i < gpuopt_state_solutions(state); i++)
+    *value += weight_of(state, i) * energy_of(gpuopt_state_solution(state, i), NULL);
   return gpuopt_comm_combine(grid->comm, grid->device, value, 1, 0);
 }
 
@@ -72,8 +79,7 @@ gpuopt_status gpuopt_state_void_share(gpuopt_state *state, double *share) {
   if (!status) status = gpuopt_field_new(state->problem->grid, GPUOPT_CELLS, 1, &energies);
   *share = 0;
   for (int i = 0; i < gpuopt_state_solutions(state) && !status; i++) {
-    const void *u = gpuopt_state_solution(state, i)->u->data;
-    double whole = gpuopt_voxels_energy(&state->stencil->voxels, u, u, energies->data), as_solid = 0;
+    double whole = energy_of(gpuopt_state_solution(state, i), energies->data), as_solid = 0;
     status = gpuopt_comm_combine(state->problem->grid->comm, state->problem->grid->device, &whole, 1, 0);
     if (!status) status = gpuopt_array_reduce(energies, GPUOPT_STATISTIC_SUM, &as_solid);
     if (!status && whole > 0) *share = fmax(*share, state->problem->xmin * as_solid / whole);
@@ -87,8 +93,8 @@ static void reactions_of(const gpuopt_state *state, void *force, void *held, voi
   const gpuopt_problem *problem = state->problem;
   const gpuopt_space *space = &problem->unknowns;
   gpuopt_problem_forces(problem, state->density->data, force);
-  gpuopt_voxels_sweep(&state->stencil->voxels,
-                      &(gpuopt_sweep){GPUOPT_SWEEP_APPLY, .x = state->u->data, .y = reactions});
+  gpuopt_local_runs_add(&problem->inflow, force);
+  gpuopt_stencil_product(state->stencil, state->u->data, reactions, false);
   space->kernels->vector->combine(space->device->queue, space->count, -1, force, 1, reactions);
   gpuopt_local_runs_pack(&problem->supports.local, reactions, held);
   gpuopt_vector_zero(space, reactions);

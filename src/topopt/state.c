@@ -18,6 +18,7 @@ static void destroy(void *object) {
   gpuopt_array_release(state->adjoint);
   for (int kind = 0; kind < GPUOPT_ADJOINT_KINDS; kind++) gpuopt_array_release(state->other_adjoints[kind]);
   gpuopt_array_release(state->u);
+  gpuopt_array_release(state->temperature);
   gpuopt_object_release(state->multigrid);
   gpuopt_stencil_release(state->stencil);
   gpuopt_problem_release(state->problem);
@@ -37,7 +38,9 @@ static gpuopt_status add_solution(gpuopt_state *state, const char *prefix) {
                                                          "gradient_adjoint"};
   for (int i = 0; i < GPUOPT_STATE_FIELDS; i++)
     (void)snprintf(state->part_names[i], sizeof state->part_names[i], "%s%s", prefix, names[i]);
-  const gpuopt_status status = gpuopt_stencil_new_field(state->stencil, &state->u);
+  gpuopt_status status = gpuopt_stencil_new_field(state->stencil, &state->u);
+  if (!status && state->problem->base != 0)
+    status = gpuopt_stencil_new_field(state->stencil, &state->temperature);
   if (status || !gpuopt_problem_needs_adjoint(state->problem)) return status;
   return gpuopt_stencil_new_field(state->stencil, &state->adjoint);
 }
@@ -67,7 +70,8 @@ gpuopt_status gpuopt_state_new(gpuopt_problem *problem, gpuopt_state **state) {
   gpuopt_status status = gpuopt_comm_agree(
       problem->grid->comm, made ? gpuopt_problem_check_memory(problem, "problem:solve") : GPUOPT_MEMORY);
   if (!status)
-    status = gpuopt_stencil_new(problem->grid, problem->material, &problem->supports, &made->stencil);
+    status = gpuopt_stencil_new(problem->grid, problem->components, problem->material, &problem->supports,
+                                &made->stencil);
   if (!status) status = gpuopt_field_new(problem->grid, GPUOPT_CELLS, 1, &made->density);
   if (!status) status = gpuopt_multigrid_build(made->stencil, -1, &made->multigrid);
   if (!status) status = problem->case_count > 0 ? add_cases(made) : add_solution(made, "");
@@ -98,11 +102,13 @@ static gpuopt_status solve(gpuopt_state *state, const char *name, const void *fo
 static gpuopt_status solve_loads(gpuopt_state *state, const char *name, bool prescribed, void *u,
                                  gpuopt_solve_info *info) {
   const gpuopt_problem *problem = state->problem;
-  if (!problem->heavy) return solve(state, name, NULL, prescribed, u, info);
+  const bool inflow = prescribed && problem->film_energy > 0;
+  if (!problem->heavy && !inflow) return solve(state, name, NULL, prescribed, u, info);
   void *force = gpuopt_vector_borrow(&problem->unknowns);
   gpuopt_status status = gpuopt_comm_agree(problem->grid->comm, force ? GPUOPT_OK : GPUOPT_MEMORY);
   if (!status) {
     gpuopt_problem_forces(problem, state->density->data, force);
+    if (inflow) gpuopt_local_runs_add(&problem->inflow, force);
     status = solve(state, name, force, prescribed, u, info);
   }
   gpuopt_vector_free(&problem->unknowns, force);
@@ -119,14 +125,23 @@ gpuopt_status gpuopt_state_solve_adjoint(gpuopt_state *state, const char *name, 
                      info.reason);
 }
 
+static gpuopt_status add_base(gpuopt_state *state) {
+  const gpuopt_space *space = &state->problem->unknowns;
+  const gpuopt_status status = gpuopt_array_fill(state->temperature, state->problem->base);
+  space->kernels->vector->combine(space->device->queue, space->count, 1, state->u->data, 1,
+                                  state->temperature->data);
+  return status;
+}
+
 /* The iterations of load cases add up, and the worst of them tells how the solve ended. */
 static gpuopt_status solve_all(gpuopt_state *state) {
   gpuopt_solve_info all = {.converged = true};
   for (int i = 0; i < gpuopt_state_solutions(state); i++) {
     gpuopt_state *one = gpuopt_state_solution(state, i);
     one->options = state->options;
-    const gpuopt_status status =
+    gpuopt_status status =
         solve_loads(one, "problem:solve", one->problem->prescribed, one->u->data, &one->info);
+    if (!status && one->temperature) status = add_base(one);
     if (status) return status;
     all.iterations += one->info.iterations;
     if (!isnan(all.residual) && !(one->info.residual <= all.residual)) all.residual = one->info.residual;
@@ -166,7 +181,8 @@ gpuopt_state *gpuopt_state_case(const gpuopt_state *state, int index) {
 }
 
 gpuopt_array *gpuopt_state_u(const gpuopt_state *state) {
-  return state->case_count > 1 ? NULL : gpuopt_state_solution(state, 0)->u;
+  const gpuopt_state *one = gpuopt_state_solution(state, 0);
+  return state->case_count > 1 ? NULL : one->temperature ? one->temperature : one->u;
 }
 
 gpuopt_array *gpuopt_state_density(const gpuopt_state *state) { return state->density; }

@@ -16,6 +16,7 @@ struct gpuopt_state {
   gpuopt_multigrid *multigrid;
   gpuopt_array *density; /* with the passive cells laid over it */
   gpuopt_array *u;
+  gpuopt_array *temperature;                          /* u plus the problem's base, unless that is 0 */
   gpuopt_array *adjoint;                              /* of the compliance, where it is not u */
   gpuopt_array *other_adjoints[GPUOPT_ADJOINT_KINDS]; /* NULL until first needed */
   gpuopt_solve_options options;

@@ -19,6 +19,8 @@ static gpuopt_deformation deformation_of(const gpuopt_state *state) {
 static gpuopt_status von_mises(const gpuopt_state *state, const char *name, bool relaxed, void *stress,
                                double *peak) {
   const gpuopt_space *cells = &state->problem->cells;
+  if (state->problem->physics == GPUOPT_HEAT)
+    return gpuopt_fail(state->object.ctx, GPUOPT_INVALID, "%s: a problem of heat has no stress", name);
   gpuopt_status status = GPUOPT_OK;
   for (int i = 0; i < gpuopt_state_solutions(state) && !status; i++) {
     const gpuopt_deformation body = deformation_of(gpuopt_state_solution(state, i));

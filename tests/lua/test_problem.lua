@@ -104,9 +104,5 @@ t.case("a mistake in a list names its entry", function()
 end)
 
 t.case("what this version lacks is refused, not ignored", function()
-  for _, key in ipairs {"source", "convection"} do
-    t.fails("unsupported", key, bar, {[key] = {}})
-  end
-  t.fails("unsupported", "heat", bar, {physics = "heat", material = {conductivity = 1}})
   t.fails("unsupported", "algebraic", gpuopt.multigrid, bar():operator(rho), {kind = "algebraic"})
 end)

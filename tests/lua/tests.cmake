@@ -51,7 +51,7 @@ endforeach()
 
 foreach(dtype f64 f32)
   gpuopt_add_lua_test(conformance.topopt.${dtype} "cpu:1,3 cuda:1,3 slow"
-    ${conformance_dir}/topopt.lua ${conformance_dir}/public.json ${dtype} basic)
+    ${conformance_dir}/topopt.lua ${conformance_dir}/public.json ${dtype})
 endforeach()
 gpuopt_add_lua_test(conformance.de "cpu:1 cuda:1 slow" ${conformance_dir}/de.lua ${conformance_dir}/de_problems.lua)
 gpuopt_add_lua_test(conformance.copula "cpu:1 cuda:1" ${conformance_dir}/copula.lua ${conformance_dir}/copula)

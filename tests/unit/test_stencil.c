@@ -11,11 +11,14 @@
 static const double nu = 0.27;
 
 static const gpuopt_geometry geometries[] = {
-    {3, {1, 1, 1}, {1, 2, 3}, {1, 2, 3}},          {3, {33, 31, 5}, {1, 1, 1}, {1, 1, 1}},
-    {3, {17, 16, 9}, {1, 0.5, 2}, {0.25, 0.3, 1}}, {3, {2, 3, 70}, {1, 1, 1}, {0.5, 1, 0.125}},
-    {3, {529, 19, 2}, {1, 1, 1}, {0.5, 1, 1}},     {3, {1055, 1, 1}, {1, 1, 1}, {1, 1, 1}},
-    {2, {1, 1, 1}, {1, 2, 1}, {1, 2, 1}},          {2, {125, 41, 1}, {1, 0.7, 1}, {0.5, 0.1, 1}},
-    {2, {1100, 3, 1}, {1, 1, 1}, {1, 1, 1}},       {3, {3, 2, 37}, {1, 0.5, 2}, {1, 0.5, 2}},
+    {3, 3, {1, 1, 1}, {1, 2, 3}, {1, 2, 3}},          {3, 3, {33, 31, 5}, {1, 1, 1}, {1, 1, 1}},
+    {3, 3, {17, 16, 9}, {1, 0.5, 2}, {0.25, 0.3, 1}}, {3, 3, {2, 3, 70}, {1, 1, 1}, {0.5, 1, 0.125}},
+    {3, 3, {529, 19, 2}, {1, 1, 1}, {0.5, 1, 1}},     {3, 3, {1055, 1, 1}, {1, 1, 1}, {1, 1, 1}},
+    {2, 2, {1, 1, 1}, {1, 2, 1}, {1, 2, 1}},          {2, 2, {125, 41, 1}, {1, 0.7, 1}, {0.5, 0.1, 1}},
+    {2, 2, {1100, 3, 1}, {1, 1, 1}, {1, 1, 1}},       {3, 3, {3, 2, 37}, {1, 0.5, 2}, {1, 0.5, 2}},
+    {3, 1, {63, 31, 5}, {1, 1, 1}, {1, 1, 1}},        {3, 1, {17, 16, 9}, {1, 0.5, 2}, {0.25, 0.3, 1}},
+    {3, 1, {529, 9, 2}, {1, 1, 1}, {0.5, 1, 1}},      {3, 1, {3, 2, 37}, {1, 0.5, 2}, {1, 0.5, 2}},
+    {2, 1, {125, 41, 1}, {1, 0.7, 1}, {0.5, 0.1, 1}}, {2, 1, {1100, 3, 1}, {1, 1, 1}, {1, 1, 1}},
 };
 enum { GEOMETRIES = sizeof geometries / sizeof geometries[0] };
 
@@ -59,21 +62,25 @@ typedef struct trial {
 static void assemble(trial *self) {
   const gpuopt_geometry *geometry = &self->voxels.geometry;
   const gpuopt_lattice *lattice = &self->voxels.stiffness.lattice;
-  const int dimension = geometry->dimension, size = dimension << dimension, *cells = geometry->cells;
+  const int dimension = geometry->dimension, components = geometry->components,
+            size = components << dimension, *cells = geometry->cells;
   static double matrices[8][24][24];
   for (int shape = 0; shape < 8; shape++) {
     double widths[3];
     for (int axis = 0; axis < 3; axis++)
       widths[axis] = (shape >> axis & 1 ? geometry->last_width : geometry->spacing)[axis];
-    quadrature_matrix(dimension, widths, nu, matrices[shape]);
+    if (components == 1)
+      quadrature_conduction(dimension, widths, matrices[shape]);
+    else
+      quadrature_matrix(dimension, widths, nu, matrices[shape]);
   }
   for (int cell = 0; cell < lattice->cell_count; cell++) {
     const int i = cell % cells[0], j = cell / cells[0] % cells[1], k = cell / cells[0] / cells[1];
     const int shape = (i == cells[0] - 1) + 2 * (j == cells[1] - 1) + 4 * (k == cells[2] - 1);
     int64_t at[24];
-    for (int a = 0, corner = 0; a < size; a++, corner = a / dimension)
+    for (int a = 0, corner = 0; a < size; a++, corner = a / components)
       at[a] = gpuopt_unknown_index(
-          lattice, (gpuopt_unknown){{i + corner % 2, j + corner / 2 % 2, k + corner / 4}, a % dimension});
+          lattice, (gpuopt_unknown){{i + corner % 2, j + corner / 2 % 2, k + corner / 4}, a % components});
     for (int n = 0; n < size * size; n++) {
       const double force = matrices[shape][n / size][n % size] * self->x.host[at[n % size]];
       self->product[at[n / size]] += self->modulus.host[cell] * force;
@@ -87,8 +94,10 @@ static void assemble(trial *self) {
 static void trial_begin(trial *self, int index) {
   const gpuopt_geometry *geometry = &geometries[index / 2];
   const gpuopt_dtype dtype = index % 2 ? GPUOPT_F64 : GPUOPT_F32;
-  EXPECT_OK(gpuopt_voxels_init(&self->voxels, geometry, gpuopt_material_of(geometry->dimension, 1, nu),
-                               fixture.device, dtype, gpuopt_comm_self(fixture.ctx), NULL));
+  const gpuopt_material material =
+      geometry->components == 1 ? gpuopt_conductor_of(1) : gpuopt_material_of(geometry->dimension, 1, nu);
+  EXPECT_OK(gpuopt_voxels_init(&self->voxels, geometry, material, fixture.device, dtype,
+                               gpuopt_comm_self(fixture.ctx), NULL));
   const gpuopt_space *space = &self->voxels.unknowns;
   self->modulus = scrambled(&self->voxels.cells, self->voxels.modulus, 1);
   mirrored *vectors[] = {&self->x, &self->b, &self->inverse, &self->y};
@@ -209,7 +218,7 @@ START_TEST(the_smoothers_bound_is_that_of_a_lone_cell) {
   const gpuopt_element cube = gpuopt_element_of(3, widths, gpuopt_material_of(3, 1, nu));
   double matrix[24][24];
   quadrature_matrix(3, widths, nu, matrix);
-  ck_assert_double_eq_tol(gpuopt_element_bound(3, &cube, 0), 0.5 / (1 - 2 * nu) / matrix[0][0], 1e-9);
+  ck_assert_double_eq_tol(gpuopt_element_bound(3, 3, &cube, 0), 0.5 / (1 - 2 * nu) / matrix[0][0], 1e-9);
 }
 END_TEST
 

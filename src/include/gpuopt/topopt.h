@@ -1,5 +1,5 @@
-/* Structural problems on a grid, their solutions and responses. Calls that return a status are collective
- * over the grid's ranks. solver.h says which arrays may stand for a field. */
+/* Structural and thermal problems on a grid, their solutions and responses. Calls that return a status are
+ * collective over the grid's ranks. solver.h says which arrays may stand for a field. */
 #ifndef GPUOPT_TOPOPT_H
 #define GPUOPT_TOPOPT_H
 
@@ -8,14 +8,15 @@
 
 typedef struct gpuopt_support {
   gpuopt_region where; /* nodes */
-  bool fixed[3];       /* directions held */
-  double value;        /* their displacement; where supports overlap, the last wins */
+  bool fixed[3];       /* directions held; not read for heat */
+  double value;        /* their displacement or temperature; where supports overlap, the last wins */
 } gpuopt_support;
 
 typedef struct gpuopt_load {
   gpuopt_region where; /* nodes */
   double force[3];     /* a total: spread with trapezoid weights over a box, equally over other regions */
   double moment[3];    /* about the centre of the nodes; in 2D only its z */
+  double heat;         /* in a thermal problem, in place of the two: a total, spread as a force is */
 } gpuopt_load;
 
 typedef struct gpuopt_load_case {
@@ -29,8 +30,17 @@ typedef struct gpuopt_passive {
   double value;        /* their density; where entries overlap, the last wins */
 } gpuopt_passive;
 
-/* Linear elasticity (plane stress of thickness 1 in 2D). A cell of density rho has the stiffness
- * youngs_modulus * (xmin + (1 - xmin) * rho^penalty). */
+/* Heat leaves at coefficient * (T - ambient) for a unit of area, whatever the density. Entries add. */
+typedef struct gpuopt_convection {
+  gpuopt_region
+      where; /* nodes: it acts on the faces of the domain's surface that have all their corners here */
+  double coefficient, ambient;
+} gpuopt_convection;
+
+typedef enum gpuopt_physics { GPUOPT_ELASTICITY, GPUOPT_HEAT } gpuopt_physics;
+
+/* Linear elasticity (in 2D plane stress) or steady conduction; a 2D part has the thickness 1. A cell of
+ * density rho has the material's modulus or conductivity times xmin + (1 - xmin) * rho^penalty. */
 typedef struct gpuopt_problem_options {
   double youngs_modulus, poisson_ratio, xmin, penalty;
   int support_count, load_count, passive_count;
@@ -44,11 +54,18 @@ typedef struct gpuopt_problem_options {
   /* NULL, or the cells that may hold material. The others are passive at 0, and loads act only on nodes that
    * touch it. They keep the stiffness xmin, so lower that to about 1e-6. */
   const gpuopt_region *domain;
+  gpuopt_physics physics;
+  /* For heat alone. */
+  double conductivity;
+  double source; /* heat made in a unit volume of the domain, whatever the density */
+  int convection_count;
+  const gpuopt_convection *convection;
 } gpuopt_problem_options;
 
 typedef struct gpuopt_problem gpuopt_problem;
 
-/* Modulus 1, ratio 0.3, xmin 1e-3, penalty 3, no gravity, and empty lists. */
+/* Elasticity, modulus and conductivity 1, ratio 0.3, xmin 1e-3, penalty 3, no gravity or source, and empty
+ * lists. */
 GPUOPT_API gpuopt_problem_options gpuopt_problem_defaults(void);
 /* Refuses an empty region, supports that leave a rigid motion free, a problem that nothing loads, and a grid
  * whose solve would not fit in memory. Messages count list entries from 1. Keeps nothing of `options`. */
@@ -86,8 +103,8 @@ GPUOPT_API gpuopt_solve_info gpuopt_state_info(const gpuopt_state *state);
 /* A share of the state of one of the problem's load_cases, or NULL past the last. It follows the solves of
  * `state`, whose own compliance and energy are weighted sums, and whose stresses are those of all cases. */
 GPUOPT_API gpuopt_state *gpuopt_state_case(const gpuopt_state *state, int index);
-/* The displacement, nodes x components. Borrowed; the next solve overwrites it. NULL for a state of several
- * load cases, which also refuses gpuopt_state_reactions and gpuopt_state_gradient. */
+/* The displacement or temperature, nodes x components. Borrowed; the next solve overwrites it. NULL for a
+ * state of several load cases, which also refuses gpuopt_state_reactions and gpuopt_state_gradient. */
 GPUOPT_API gpuopt_array *gpuopt_state_u(const gpuopt_state *state);
 /* The state's copy of the density, with the passive cells laid over it. Borrowed. A loop spares a field by
  * writing the next density here and solving for it; between the two, the state's gradients mean nothing. */
@@ -97,12 +114,13 @@ GPUOPT_API gpuopt_array *gpuopt_state_density(const gpuopt_state *state);
 GPUOPT_API gpuopt_checkpoint_part gpuopt_state_part(const gpuopt_state *state, int index);
 /* f.u and, unless `gradient` is NULL, its derivative by each cell's density (0 in passive cells). */
 GPUOPT_API gpuopt_status gpuopt_state_compliance(gpuopt_state *state, double *value, gpuopt_array *gradient);
-/* u.K.u. */
+/* u.K.u; convection counts with the difference from its ambient temperature. */
 GPUOPT_API gpuopt_status gpuopt_state_energy(gpuopt_state *state, double *value);
 /* The share of u.K.u that is held by the stiffness xmin, which real void lacks; the largest over load cases.
  */
 GPUOPT_API gpuopt_status gpuopt_state_void_share(gpuopt_state *state, double *share);
-/* A new node field of the forces that the supports exert: K u - f where they hold, and 0 elsewhere. */
+/* A new node field of the forces that the supports exert, or the heat that they feed in: K u - f where they
+ * hold, and 0 elsewhere. */
 GPUOPT_API gpuopt_status gpuopt_state_reactions(gpuopt_state *state, gpuopt_array **reactions);
 /* Fills a cell field with the von Mises stress that solid material would have at each centre; if `relaxed`,
  * times the root of the cell's density. */

@@ -28,3 +28,15 @@ void quadrature_matrix(int dimension, const double widths[3], double nu, double 
       matrix[row][column] += weight * (lambda * a[c] * b[d] + mu * (a[d] * b[c] + both));
     }
 }
+
+void quadrature_conduction(int dimension, const double widths[3], double matrix[24][24]) {
+  const int corners = 1 << dimension;
+  const double weight = widths[0] * widths[1] * (dimension == 3 ? widths[2] : 1) / corners;
+  memset(matrix, 0, 24 * sizeof matrix[0]);
+  for (int point = 0; point < corners; point++)
+    for (int n = 0; n < corners * corners; n++)
+      for (int axis = 0; axis < dimension; axis++)
+        matrix[n / corners][n % corners] += weight *
+                                            shape_gradient(dimension, widths, point, n / corners, axis) *
+                                            shape_gradient(dimension, widths, point, n % corners, axis);
+}
