@@ -3,8 +3,10 @@
 ---Gives a value and its gradient by the density.
 ---@alias gpuopt.Response fun(state: gpuopt.State, density: gpuopt.Array): number, gpuopt.Values
 
+---@alias gpuopt.Goal "compliance"|"worst_compliance"|"volume"|"stress"|gpuopt.Response
+
 ---@class gpuopt.Constraint
----@field kind "compliance"|"volume"|"stress"|gpuopt.Response
+---@field kind gpuopt.Goal
 ---@field max number
 ---@field tolerance? number by which a feasible design may exceed `max`; a thousandth of it by default
 
@@ -12,13 +14,14 @@
 ---@field beta number|number[] used in turn
 ---@field every? integer iterations for each beta but the last; 25 by default
 ---@field threshold? number 0.5 by default
+---@field robust? number how far the eroded and dilated thresholds lie from `threshold`; 0 by default
 
 ---@class gpuopt.MinimizeOptions
 ---@field problem gpuopt.Problem
 ---@field volume_fraction? number
 ---@field filter_kind? "cone"|"gaussian"
 ---@field filter_radius? number in the grid's units; 1.5 times the largest spacing by default
----@field objective? "compliance"|"volume"|"stress"|gpuopt.Response
+---@field objective? gpuopt.Goal
 ---@field constraints? gpuopt.Constraint[]
 ---@field optimizer? "oc"|"mma"
 ---@field projection? gpuopt.ProjectionSchedule
@@ -49,7 +52,7 @@
 ---@field seconds number that this iteration took; the first includes the set-up
 
 ---@class gpuopt.MinimizeResult
----@field density gpuopt.Array the last design analysed
+---@field density gpuopt.Array the last design analysed; of a robust run, its blueprint
 ---@field value number its objective
 ---@field volume number its mean
 ---@field constraints? number[] their values

@@ -48,6 +48,11 @@ local variants = {
   end},
   ["gravity and maps"] = {problem = {gravity = {0, 0, -0.01}}, symmetry = {"y"},
     overhang = {direction = "+z"}, projection = {beta = {1, 2, 4}, every = 3}},
+  ["the worst case of a robust design"] = {objective = "worst_compliance",
+    projection = {beta = {1, 2, 4}, every = 3, robust = 0.2}, problem = {loads = {}, load_cases = {
+      {loads = {{where = {x = 12, z = 0}, force = {0, 0, -1}}}},
+      {loads = {{where = {x = 12, z = 6}, force = {3, 0, 0}}}},
+    }}},
   ["2D"] = {grid = {cells = {40, 30}},
     problem = {loads = {{where = {x = 40, y = 0}, force = {0, -1}}}, passive = {}}},
   ["an adjoint"] = {grid = {cells = {12, 8, 12}},
@@ -55,7 +60,7 @@ local variants = {
 }
 for _, name in ipairs {
   "f32", "f64, Gaussian filter", "a first design", "2D", "an adjoint", "MMA", "constraints", "stress",
-  "a script's adjoint", "gravity and maps",
+  "a script's adjoint", "gravity and maps", "the worst case of a robust design",
 } do
   case("a resumed run ends bit for bit as an unbroken one: " .. name, function()
     local options = variants[name]
@@ -85,6 +90,7 @@ case("a checkpoint refuses other maps", function()
     {"symmetry", {"x"}}, {"symmetry", false}, {"overhang", {direction = "-z"}}, {"overhang", false},
     {"projection", {beta = {1, 3}}}, {"projection", {beta = {1, 2}, every = 5}},
     {"projection", {beta = {1, 2}, threshold = 0.4}}, {"projection", false},
+    {"projection", {beta = {1, 2}, robust = 0.1}},
   } do
     t.fails("invalid", "another problem.*" .. change[1], minimize, with(maps, {[change[1]] = change[2]}))
   end

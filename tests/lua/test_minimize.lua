@@ -70,6 +70,17 @@ t.case("an initial design is copied, and too much of it is not feasible", functi
   t.fails("invalid", "initial runs from NaN", minimize, {initial = 0 / 0})
 end)
 
+t.case("the density of an overhang run, which passes 1, can start another", function()
+  local printed = minimize {overhang = {direction = "+y"}, volume_fraction = 1, max_iterations = 1,
+    initial = function(x) return x < 8 and 1 or 0.3 end}.density
+  assert(printed:max() > 1.001)
+  local cut = gpuopt.map(function(value) return math.min(value, 1) end, printed)
+  for _, optimizer in ipairs {"oc", "mma"} do
+    t.equal(minimize {initial = printed, optimizer = optimizer}.density,
+      minimize {initial = cut, optimizer = optimizer}.density)
+  end
+end)
+
 t.case("passive cells keep their density, and every design meets the volume", function()
   local passive = {{where = {x = {0, 2}}, value = 1}, {where = {x = {6, 9}, y = {3, 5}}, value = 0}}
   local result = minimize {problem = beam {passive = passive}}

@@ -1,5 +1,6 @@
 -- The `checkpoint` option of topopt.minimize. docs/files.md describes the file.
 local Maps = require "gpuopt.topopt.maps"
+local goals = require "gpuopt.topopt.goals"
 local gpuopt = require "gpuopt.native"
 local internal = require "gpuopt.internal"
 
@@ -30,6 +31,8 @@ local function fail(message, ...) internal.fail("invalid", NAME .. ": " .. messa
 ---@field constraint_count integer
 ---@field from_field boolean whether the first design is more than a number
 ---@field sketch? number[] of such a design
+---@field has_case_weights boolean
+---@field case_weights number[] the analysis's own
 local Checkpoint = {}
 Checkpoint.__index = Checkpoint
 
@@ -69,8 +72,10 @@ function Checkpoint.new(options, grid)
     path = own.path, kind = "topopt", version = VERSION, alone = grid.comm == "self", settings = settings,
   }
   local exists = internal.checkpoint_prepare(NAME, file, not own.resume)
-  return setmetatable({options = own, file = file, exists = exists, from_field = from_field,
-    constraint_count = #options.constraints}, Checkpoint)
+  return setmetatable({
+    options = own, file = file, exists = exists, from_field = from_field,
+    constraint_count = #options.constraints, has_case_weights = goals.include(options, "worst_compliance"),
+  }, Checkpoint)
 end
 
 ---@return boolean
@@ -84,6 +89,7 @@ function Checkpoint:parts(vectors)
     parts[#parts + 1] = {name, vectors and gpuopt.array(vectors[name], {exec = "cpu"})}
   end
   if self.sketch then add "initial_sketch" end
+  if self.has_case_weights then add "case_weights" end
   for _, column in ipairs(COLUMNS) do add("history/" .. column) end
   if self.constraint_count > 0 then add "history/constraints" end
   return parts
@@ -98,6 +104,7 @@ function Checkpoint:load()
         .. "under another path", self.file.path)
     end
   end
+  for i, weight in ipairs(vectors.case_weights or {}) do self.case_weights[i] = weight end
   local history = {}
   for i = 1, #vectors["history/value"] do
     local step = {iteration = i}
@@ -112,17 +119,19 @@ function Checkpoint:load()
   return history
 end
 
----Gives the history so far. If there is any, `x`, `state` and `optimizer` are now as that run left them.
+---Gives the history so far. If there is any, `x`, `analysis` and `optimizer` are as that run left them.
 ---@param x gpuopt.Array the first design
----@param state gpuopt.State
+---@param analysis gpuopt.topopt.Analysis
 ---@param optimizer gpuopt.Oc|gpuopt.Mma
 ---@param scope gpuopt.Scope
 ---@return gpuopt.Step[]
-function Checkpoint:start(x, state, optimizer, scope)
+function Checkpoint:start(x, analysis, optimizer, scope)
   self.sketch = self.from_field and internal.sketch(x) or nil
-  self.fields = internal.state_parts(state)
+  self.case_weights = analysis.case_weights
+  self.fields = internal.state_parts(analysis.state)
   for _, part in ipairs(self.fields) do scope:own(part[2]) end
   table.insert(self.fields, {"design", x})
+  if analysis.maps.blueprint then table.insert(self.fields, {"blueprint", analysis.maps.blueprint}) end
   local asymptotes = optimizer --[[@as gpuopt.Mma]].asymptotes
   if asymptotes then table.insert(self.fields, {"asymptotes", scope:own(asymptotes)}) end
   if not self.exists then return {} end
@@ -141,7 +150,7 @@ function Checkpoint:is_due(iteration) return iteration % self.options.every == 0
 
 ---@param history gpuopt.Step[]
 function Checkpoint:save(history)
-  local vectors = {initial_sketch = self.sketch}
+  local vectors = {initial_sketch = self.sketch, case_weights = self.case_weights}
   for _, column in ipairs(COLUMNS) do
     local entries = {}
     for i, step in ipairs(history) do entries[i] = step[column] end

@@ -4,6 +4,7 @@ local internal = require "gpuopt.internal"
 
 local NAME = "topopt.minimize"
 local FRACTION_ROUNDING = 1e-7
+local MOST_DENSITY = 1.01 -- as in a solve; the overhang filter leaves up to 1.005
 
 local function fail(kind, message, ...) internal.fail(kind, NAME .. ": " .. message:format(...)) end
 
@@ -32,10 +33,19 @@ end
 ---@param x gpuopt.Array
 local function check_initial(x)
   local lowest, highest = x:min(), x:max()
-  if not (lowest >= 0 and highest <= 1 and highest > 0) then
+  if not (lowest >= 0 and highest <= MOST_DENSITY and highest > 0) then
     fail("invalid", "initial runs from %s to %s; it must lie from 0 to 1, and be above 0 somewhere",
       internal.describe(lowest), internal.describe(highest))
   end
+end
+
+---@param x gpuopt.Array from 0 to less than 2
+---@return gpuopt.Array
+local function cut_at_one(x)
+  local is_over <close> = x // 1
+  local fraction <close> = x % 1
+  local excess <close> = is_over * fraction
+  return x - excess
 end
 
 ---@param options gpuopt.MinimizeOptions
@@ -47,6 +57,10 @@ local function first_design(options, grid, scope)
   local uniform = uniform_design(options.problem, mask, options.volume_fraction)
   local x = scope:own(grid:field(options.initial == nil and uniform or options.initial))
   check_initial(x)
+  if x:max() > 1 then
+    local given <close> = scope:give_away(x)
+    x = scope:own(cut_at_one(given))
+  end
   local least = goals.least_design(options)
   if x:min() >= least then return x end
   -- Drawn towards 1, by twice what the bound needs, so that rounding leaves nothing outside.

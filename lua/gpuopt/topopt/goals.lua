@@ -1,5 +1,6 @@
 -- What topopt.minimize aims at: its objective, its limit on volume and its other constraints.
 local internal = require "gpuopt.internal"
+local worst_compliance = require "gpuopt.topopt.worst_compliance"
 
 local NAME = "topopt.minimize"
 local MOST_CONSTRAINTS = 15 -- MMA's limit, less one for the volume
@@ -28,10 +29,12 @@ local goals = {}
 
 ---The responses that have names. Each gives a value and a new field: its gradient by the density, which is 0
 ---in passive cells. Where the gradient is a smooth stand-in's, a third result is the stand-in over the value.
----@type table<string, fun(p: gpuopt.Problem, s: gpuopt.State, rho: any, i: integer): number, any, any>
+---@type table<string, fun(p: gpuopt.Problem, s: gpuopt.State, rho: any, i: any, w: any): number, any, any>
 local named = {}
 
 function named.compliance(_, state) return state:compliance() end
+
+function named.worst_compliance(_, state, _, _, weights) return worst_compliance(state, weights) end
 
 ---The mean density in the domain. Outside it, the density is 0.
 ---@param problem gpuopt.Problem
@@ -59,8 +62,8 @@ end
 ---@param what string
 local function check_kind(kind, what)
   if named[kind] or type(kind) == "function" then return end
-  fail("invalid", '%s is %s; it must be "compliance", "volume", "stress" or a function', what,
-    internal.describe(kind))
+  fail("invalid", '%s is %s; it must be "compliance", "worst_compliance", "volume", "stress" or a function',
+    what, internal.describe(kind))
 end
 
 ---@param given any
@@ -113,6 +116,10 @@ function goals.has_gravity(problem)
   end
   return false
 end
+
+---@param kind? gpuopt.Goal
+---@return boolean
+function goals.is_compliance(kind) return kind == "compliance" or kind == "worst_compliance" end
 
 ---Whether the objective or a constraint is of this kind.
 ---@param options gpuopt.MinimizeOptions
@@ -173,12 +180,12 @@ function goals.read(options)
   if free and objective == "volume" then
     fail("invalid", 'objective is "volume", but nothing calls for material; give constraints')
   end
-  local classic = free and objective == "compliance"
+  local classic = free and goals.is_compliance(objective)
   if classic and not options.volume_fraction then
     fail("invalid", "volume_fraction is missing; it is required")
   end
   local heavy = goals.has_gravity(options.problem)
-  local linear = not (options.projection or options.overhang)
+  local linear = not (options.projection or options.overhang or objective == "worst_compliance")
   options.optimizer = options.optimizer or (classic and linear and not heavy and "oc" or "mma")
   if options.optimizer == "oc" and heavy then
     fail("invalid", 'optimizer is "oc", which cannot follow the gradients that gravity gives; use "mma"')
@@ -219,12 +226,13 @@ end
 ---@param state gpuopt.State
 ---@param density gpuopt.Array
 ---@param iteration integer
+---@param case_weights number[] which "worst_compliance" carries from one design to the next
 ---@return number
 ---@return gpuopt.Array
 ---@return number? scale by which a change of the value is to be multiplied, to match the gradient
-function goals.evaluate(kind, what, problem, state, density, iteration)
+function goals.evaluate(kind, what, problem, state, density, iteration, case_weights)
   if type(kind) == "function" then return call_script(kind, what, problem, state, density) end
-  return named[kind](problem, state, density, iteration)
+  return named[kind](problem, state, density, iteration, case_weights)
 end
 
 ---How far the step is beyond its worst limit, in that limit's tolerances.

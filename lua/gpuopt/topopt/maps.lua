@@ -4,11 +4,13 @@ local internal = require "gpuopt.internal"
 
 local NAME = "topopt.minimize"
 local LEAST_BETA, MOST_BETA = 1e-6, 1e6 -- as gpuopt.projection, which sees the later ones only in their turn
+local ERODED, BLUEPRINT, DILATED = 1, 0, -1 -- the way that each moves the threshold
 
 local projection_declarations = {
   {"beta", "any", required = true},
   {"every", "count", default = 25},
   {"threshold", "non_negative", default = 0.5},
+  {"robust", "non_negative", default = 0},
 }
 local overhang_declarations = {
   {"direction", "choice", required = true, choices = {"+x", "-x", "+y", "-y", "+z", "-z"}},
@@ -24,6 +26,7 @@ local function fail(message, ...) internal.fail("invalid", NAME .. ": " .. messa
 ---@field projection? gpuopt.Projection
 ---@field unprinted? gpuopt.Array the overhang filter's last input
 ---@field unprojected? gpuopt.Array the projection's last input
+---@field blueprint? gpuopt.Array of a robust run: the last design, neither eroded nor dilated
 local Maps = {}
 Maps.__index = Maps
 
@@ -62,6 +65,11 @@ local function read_projection(given)
       fail("projection.beta[%d] is %s; it must be from %g to %g", i, internal.describe(betas[i]), LEAST_BETA,
         MOST_BETA)
     end
+  end
+  local threshold, shift = schedule.threshold, schedule.robust
+  if shift > 0 and (threshold - shift < 0 or threshold + shift > 1) then
+    fail("projection.robust is %g, which gives thresholds of %g and %g; they must lie from 0 to 1", shift,
+      threshold - shift, threshold + shift)
   end
   schedule.beta, schedule.every = betas, math.tointeger(schedule.every)
   return schedule
@@ -107,6 +115,7 @@ function Maps.list_settings(options, add)
   add("projection.beta", table.concat(betas, ", "))
   add("projection.every", schedule.every)
   add("projection.threshold", schedule.threshold)
+  if schedule.robust > 0 then add("projection.robust", schedule.robust) end
 end
 
 ---Passive cells are laid over the mirrored design, so the result is only as symmetric as they are.
@@ -142,12 +151,23 @@ function Maps.new(options, grid, scope)
   if schedule then
     self.projection = scope:own(gpuopt.projection {beta = schedule.beta[1], threshold = schedule.threshold})
     self.unprojected = scope:own(grid:field())
+    self.blueprint = schedule.robust > 0 and scope:own(grid:field()) or nil
   end
   return self
 end
 
+---The projection that gives one of the three designs of a robust run (Wang, Lazarov and Sigmund, 2011).
+---In any other run they are the same.
+---@param side integer ERODED, BLUEPRINT or DILATED
+---@return gpuopt.Projection
+function Maps:projection_to(side)
+  local schedule = self.options.projection --[[@as gpuopt.ProjectionSchedule]]
+  self.projection:set {threshold = schedule.threshold + side * schedule.robust}
+  return self.projection
+end
+
 ---@param x gpuopt.Array
----@param density gpuopt.Array receives the result
+---@param density gpuopt.Array receives the design to solve, which is the eroded one
 ---@param iteration integer
 ---@return gpuopt.Array density
 function Maps:apply(x, density, iteration)
@@ -159,14 +179,26 @@ function Maps:apply(x, density, iteration)
   local schedule = self.options.projection
   if not schedule then return density end
   self.projection:set {beta = schedule.beta[math.min(#schedule.beta, (iteration - 1) // schedule.every + 1)]}
-  return self.projection:apply(field, density)
+  if self.blueprint then
+    self.options.problem:set_passive(self:projection_to(BLUEPRINT):apply(field, self.blueprint))
+  end
+  return self:projection_to(ERODED):apply(field, density)
+end
+
+---A new field: the last design, dilated.
+---@return gpuopt.Array
+function Maps:dilated()
+  return self.options.problem:set_passive(self:projection_to(DILATED):apply(self.unprojected))
 end
 
 ---Turns a gradient by the last density into one by the design, in place.
 ---@param gradient gpuopt.Array
+---@param dilated boolean whether that is the dilated density, and not the one that was solved
 ---@return gpuopt.Array gradient
-function Maps:transpose(gradient)
-  if self.projection then self.projection:transpose(gradient, self.unprojected, gradient) end
+function Maps:transpose(gradient, dilated)
+  if self.projection then
+    self:projection_to(dilated and DILATED or ERODED):transpose(gradient, self.unprojected, gradient)
+  end
   if self.overhang then
     self.options.problem:set_passive(self.overhang:transpose(gradient, self.unprinted, gradient), 0)
   end

@@ -1,4 +1,5 @@
 -- gpuopt.topopt.minimize: a loop of the maps from design to density, a solve, and a step of OC or MMA.
+local Analysis = require "gpuopt.topopt.analysis"
 local Checkpoint = require "gpuopt.topopt.checkpoint"
 local Maps = require "gpuopt.topopt.maps"
 local Progress = require "gpuopt.progress"
@@ -11,7 +12,7 @@ local internal = require "gpuopt.internal"
 local NAME = "topopt.minimize"
 local DEFAULT_RADIUS_IN_CELLS = 1.5
 local DEFAULT_ITERATIONS = 100
--- Stress and the nonlinear maps follow their gradients for a shorter way than compliance does.
+-- Stress, the worst case and the nonlinear maps follow their gradients a shorter way than compliance does.
 -- A projection also magnifies each step, which can cut a member that is at its limit of stress.
 local DEFAULT_MOVE, CAUTIOUS_MOVE, PROJECTED_STRESS_MOVE = 0.2, 0.05, 0.02
 -- The error of a stress is about the solve's tolerance; that of the compliance is its square.
@@ -53,8 +54,9 @@ local function read_options(given)
   Maps.read(options)
   goals.read(options)
   local stress, schedule = goals.include(options, "stress"), options.projection
+  local cautious = stress or schedule or options.overhang or goals.include(options, "worst_compliance")
   options.move = options.move or (stress and schedule and PROJECTED_STRESS_MOVE)
-    or ((stress or schedule or options.overhang) and CAUTIOUS_MOVE or DEFAULT_MOVE)
+    or (cautious and CAUTIOUS_MOVE or DEFAULT_MOVE)
   options.solver_tolerance = options.solver_tolerance or (stress and STRESS_TOLERANCE or DEFAULT_TOLERANCE)
   options.max_iterations = math.tointeger(options.max_iterations)
     or math.max(DEFAULT_ITERATIONS, schedule and #schedule.beta * schedule.every or 0)
@@ -68,23 +70,6 @@ local function new_optimizer(options, x)
   if options.optimizer == "oc" then return gpuopt.oc {x = x, move = options.move} end
   local count = #options.constraints + (options.volume_fraction and 1 or 0)
   return gpuopt.mma {x = x, lower = goals.least_design(options), move = options.move, constraints = count}
-end
-
----@param state gpuopt.State
----@param iteration integer
-local function check_solved(state, iteration)
-  if state.converged then return end
-  fail("numerical", "the solve of iteration %d did not converge (%s; residual %.3g after %d steps); "
-    .. 'raise xmin or solver_max_iterations, or use dtype = "f64"', iteration, state.reason, state.residual,
-    state.iterations)
-end
-
----@param compliance number
----@param gradient gpuopt.Array
-local function check_improvable(compliance, gradient)
-  if compliance ~= 0 and gradient:min() < 0 then return end
-  fail("invalid", "the compliance is %g and no added material lowers it, as when only prescribed "
-    .. "displacements drive the part; give the problem a load", compliance)
 end
 
 local STOPS = {"max_seconds", "stopped", "interrupted", "failed"}
@@ -181,9 +166,12 @@ local function leans_on_void(options, grid, state)
   local share = state:void_share()
   if share <= MOST_VOID_SHARE then return false end
   if grid.comm == "self" or gpuopt.rank == 0 then
-    internal.log_warning(("%s: void holds %.0f%% of the strain energy, so the real part is weaker than "
-      .. "reported; lower xmin, and check that material joins the loads to the supports%s"):format(NAME,
-      100 * share, options.overhang and " and stands on the grid's first layer" or ""))
+    local eroded = options.projection and options.projection.robust > 0
+    internal.log_warning(("%s: void holds %.0f%% of the strain energy%s; lower xmin, and check that material "
+      .. "joins the loads to the supports%s"):format(NAME, 100 * share,
+      eroded and " of the eroded design, so the part is not robust"
+        or ", so the real part is weaker than reported",
+      options.overhang and " and stands on the grid's first layer" or ""))
   end
   return true
 end
@@ -195,8 +183,8 @@ end
 
 ---@param options gpuopt.MinimizeOptions
 local function objective_name(options)
-  return (options.objective == "compliance" or options.objective == "stress") and options.objective
-    or "objective"
+  local objective = options.objective
+  return (goals.is_compliance(objective) or objective == "stress") and objective or "objective"
 end
 
 ---@param options gpuopt.MinimizeOptions
@@ -217,8 +205,7 @@ local function minimize(given)
   local started = gpuopt.clock()
   local stop_pending = internal.stop_pending() -- also tells the host that this run will heed a request
   local scope <close> = Scope.new()
-  local problem, limit = options.problem, options.volume_fraction
-  local grid = scope:own(problem.grid)
+  local grid = scope:own(options.problem.grid)
   options.filter_radius = options.filter_radius
     or DEFAULT_RADIUS_IN_CELLS * math.max(table.unpack(grid.spacing))
   local maps = Maps.new(options, grid, scope)
@@ -232,52 +219,18 @@ local function minimize(given)
 
   goals.check_burden(options, grid)
   local x = first_design(options, grid, scope)
-  local state, density = internal.new_state(problem)
-  scope:own(density)
+  local analysis = Analysis.new(options, maps, scope)
+  local state, density = analysis.state, analysis.density
   local optimizer = scope:own(new_optimizer(options, x))
-  local solve = {
-    state = scope:own(state), tolerance = options.solver_tolerance,
-    max_iterations = options.solver_max_iterations,
-  }
-
-  ---Analyses x and moves it. The gradients live only while the solver's vectors do not.
-  ---@param iteration integer
-  ---@return gpuopt.Step
-  local function improve(iteration)
-    problem:solve(maps:apply(x, density, iteration), solve)
-    check_solved(state, iteration)
-    local gradients <close> = Scope.new()
-    local function respond(kind, what)
-      local value, gradient, scale = goals.evaluate(kind, what, problem, state, density, iteration)
-      return value, maps:transpose(gradients:own(gradient)), scale or 1
-    end
-    local value, gradient = respond(options.objective, "objective")
-    if iteration == 1 and options.objective == "compliance" and not goals.has_gravity(problem) then
-      check_improvable(value, gradient)
-    end
-    local values, g, dg = {}, {}, {}
-    for i, constraint in ipairs(options.constraints) do
-      local scale
-      values[i], dg[i], scale = respond(constraint.kind, ("constraints[%d].kind"):format(i))
-      g[i] = (values[i] - constraint.max) * scale
-    end
-    local volume
-    if limit then
-      volume, dg[#values + 1] = respond("volume", "volume")
-      g[#values + 1] = volume - limit
-    end
-    return {iteration = iteration, value = value, volume = volume or goals.volume(problem, density),
-      constraints = values[1] and values, change = optimizer:step(x, value, gradient, g, dg),
-      solver_iterations = state.iterations, seconds = 0}
-  end
 
   if checkpoint then goals.reserve_adjoints(options, state) end
-  local history, last_time = checkpoint and checkpoint:start(x, state, optimizer, scope) or {}, started
+  local history = checkpoint and checkpoint:start(x, analysis, optimizer, scope) or {}
+  local last_time = started
   progress:resume(#history)
   local reason = reason_to_finish(options, history)
   while not reason do
     local iteration = #history + 1
-    local step = improve(iteration)
+    local step = analysis:improve(x, optimizer, iteration)
     local now = gpuopt.clock()
     step.seconds = now - last_time
     history[iteration], last_time = step, now
@@ -287,9 +240,13 @@ local function minimize(given)
 
   local step, stressed = history[#history], goals.include(options, "stress")
   local feasible = goals.are_met(options, step)
-  if stressed and not state.converged then problem:solve(density, solve) end -- a finished checkpoint's
+  if stressed and not state.converged then analysis:solve(analysis.solved, "the checkpoint's design") end
   if state.converged and (reason == "converged" or #history >= FORMED_AFTER) then
     feasible = not (leans_on_void(options, grid, state) and stressed) and feasible
+  end
+  if maps.blueprint then
+    step = analysis:of_blueprint(step)
+    feasible = feasible and goals.are_met(options, step)
   end
   progress:finish(#history, reason,
     ("%s %.6g, volume %.4f"):format(objective_name(options), step.value, step.volume))
