@@ -30,6 +30,23 @@ static inline double gpuopt_grid_coordinate(const gpuopt_grid *grid, gpuopt_loca
   return grid->options.origin[axis] + (steps == cells ? size : steps * size / cells);
 }
 
+/* The nodes in a plane across the last axis, which in 2D is a row. */
+static inline int64_t gpuopt_grid_plane_nodes(const gpuopt_grid *grid) {
+  return (grid->options.cells[0] + 1) * (grid->options.dimension == 3 ? grid->options.cells[1] + 1 : 1);
+}
+
+/* Decodes a global index in a node field, where each plane holds its components one after another: writes
+ * the node's index along each axis, and returns the component. With one component, `index` numbers nodes. */
+static inline int gpuopt_grid_node_indices(const gpuopt_grid *grid, int components, int64_t index,
+                                           int64_t at[3]) {
+  const int64_t width = grid->options.cells[0] + 1, plane = gpuopt_grid_plane_nodes(grid);
+  at[0] = index % plane % width;
+  at[1] = index % plane / width;
+  at[2] = 0;
+  at[grid->options.dimension - 1] = index / plane / components;
+  return (int)(index / plane % components);
+}
+
 /* The description of a field, without data or shares, to pass as a `model`. */
 gpuopt_array gpuopt_field_model(gpuopt_grid *grid, gpuopt_location location, int components);
 

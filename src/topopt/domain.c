@@ -32,33 +32,28 @@ gpuopt_status gpuopt_domain_check_touched(const gpuopt_domain *self, const char 
   return status;
 }
 
-static void indices_of(const gpuopt_grid *grid, int64_t node, int64_t at[3]) {
-  for (int axis = 0; axis < 3; node /= grid->options.cells[axis++] + 1)
-    at[axis] = node % (grid->options.cells[axis] + 1);
-}
-
 /* The edges, faces or cells of the box from `low` to `high` that meet at a node and lie on the domain. Along
  * an axis where the box is flat, the cells on its two sides share one. */
-static int pieces_around(const gpuopt_domain *self, const int64_t low[3], const int64_t high[3], int64_t node,
-                         int64_t hints[8]) {
+static int parts_around(const gpuopt_domain *self, const int64_t low[3], const int64_t high[3], int64_t node,
+                        int64_t hints[8]) {
   const gpuopt_grid_options *grid = &self->grid->options;
   int64_t at[3];
-  unsigned pieces = 0;
-  indices_of(self->grid, node, at);
+  unsigned parts = 0;
+  gpuopt_grid_node_indices(self->grid, 1, node, at);
   for (int corner = 0; corner < 1 << grid->dimension; corner++) {
     int64_t cell = 0;
-    int piece = 0;
+    int part = 0;
     bool exists = true;
     for (int axis = grid->dimension - 1; axis >= 0; axis--) {
       const int64_t i = at[axis] - (corner >> axis & 1);
       const bool flat = low[axis] == high[axis];
       exists = exists && (flat ? i >= 0 && i < grid->cells[axis] : i >= low[axis] && i < high[axis]);
-      if (!flat) piece |= corner & 1 << axis;
+      if (!flat) part |= corner & 1 << axis;
       cell = cell * grid->cells[axis] + i;
     }
-    if (exists && gpuopt_runs_contain(&self->cells, cell, &hints[corner])) pieces |= 1U << piece;
+    if (exists && gpuopt_runs_contain(&self->cells, cell, &hints[corner])) parts |= 1U << part;
   }
-  return __builtin_popcount(pieces);
+  return __builtin_popcount(parts);
 }
 
 gpuopt_status gpuopt_domain_confine(const gpuopt_domain *self, bool box, const char *what,
@@ -66,16 +61,16 @@ gpuopt_status gpuopt_domain_confine(const gpuopt_domain *self, bool box, const c
   gpuopt_context *ctx = self->grid->object.ctx;
   const gpuopt_run last = nodes->items[nodes->count - 1];
   int64_t low[3], high[3], hints[8] = {0};
-  indices_of(self->grid, nodes->items->start, low);
-  indices_of(self->grid, last.start + last.count - 1, high);
+  gpuopt_grid_node_indices(self->grid, 1, nodes->items->start, low);
+  gpuopt_grid_node_indices(self->grid, 1, last.start + last.count - 1, high);
   gpuopt_status status = gpuopt_runs_keep(ctx, nodes, &self->nodes);
   if (status || !box) return refuse_if_empty(self, status, what, nodes);
   gpuopt_runs weighted = {0};
   for (int64_t r = 0; r < nodes->count; r++)
     for (int64_t node = nodes->items[r].start, end = node + nodes->items[r].count; node < end && !status;
          node++) {
-      const int pieces = pieces_around(self, low, high, node, hints);
-      if (pieces > 0) status = gpuopt_runs_append(ctx, &weighted, (gpuopt_run){node, 1, pieces});
+      const int parts = parts_around(self, low, high, node, hints);
+      if (parts > 0) status = gpuopt_runs_append(ctx, &weighted, (gpuopt_run){node, 1, parts});
     }
   gpuopt_runs_free(ctx, nodes);
   *nodes = weighted;

@@ -4,10 +4,9 @@
 
 /* From the grid's origin, whose own digits would be lost in the sums. */
 static void locate(const gpuopt_grid *grid, int64_t node, const double centre[3], double arm[3]) {
-  for (int axis = 0; axis < 3; axis++) {
-    arm[axis] = (double)(node % (grid->options.cells[axis] + 1)) * grid->spacing[axis] - centre[axis];
-    node /= grid->options.cells[axis] + 1;
-  }
+  int64_t at[3];
+  gpuopt_grid_node_indices(grid, 1, node, at);
+  for (int axis = 0; axis < 3; axis++) arm[axis] = (double)at[axis] * grid->spacing[axis] - centre[axis];
 }
 
 /* Moves `centre` to that of the nodes, and gives their inertia about where it was. */

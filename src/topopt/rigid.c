@@ -3,8 +3,6 @@
  * serve as coordinates. */
 #include "topopt/rigid.h"
 
-#include "grid/lattice.h"
-
 #include <math.h>
 #include <stdio.h>
 #include <string.h>
@@ -13,7 +11,7 @@
  * (w x (p - first))[component] = 0. They are whole numbers, so their rank is found exactly. */
 typedef struct conditions {
   bool held[3];
-  int first[3][3];
+  int64_t first[3][3];
   int rank;
   int64_t rows[2][3];
 } conditions;
@@ -36,12 +34,13 @@ static void add_row(conditions *found, const int64_t row[3]) {
   found->rank += independent;
 }
 
-static void add_unknown(conditions *found, gpuopt_unknown unknown) {
-  const int c = unknown.component;
-  if (!found->held[c]) memcpy(found->first[c], unknown.node, sizeof unknown.node);
+static void add_unknown(conditions *found, const gpuopt_grid *grid, int64_t index) {
+  int64_t at[3];
+  const int c = gpuopt_grid_node_indices(grid, grid->options.dimension, index, at);
+  if (!found->held[c]) memcpy(found->first[c], at, sizeof at);
   found->held[c] = true;
   int64_t arm[3], direction[3] = {c == 0, c == 1, c == 2}, row[3];
-  for (int axis = 0; axis < 3; axis++) arm[axis] = unknown.node[axis] - found->first[c][axis];
+  for (int axis = 0; axis < 3; axis++) arm[axis] = at[axis] - found->first[c][axis];
   cross(arm, direction, row);
   add_row(found, row);
 }
@@ -84,17 +83,17 @@ static void list_rotations(text *list, const gpuopt_grid *grid, conditions *foun
 }
 
 gpuopt_status gpuopt_check_rigid_motions(const gpuopt_grid *grid, const gpuopt_runs *fixed) {
-  const gpuopt_lattice lattice = gpuopt_lattice_of_grid(grid);
+  const int64_t width = grid->options.cells[0] + 1;
   conditions found = {0};
-  if (lattice.dimension == 2)
+  if (grid->options.dimension == 2)
     found = (conditions){.held[2] = true, .rank = 2, .rows = {{1, 0, 0}, {0, 1, 0}}};
   for (int64_t r = 0; r < fixed->count; r++) {
     const int64_t end = fixed->items[r].start + fixed->items[r].count;
     for (int64_t index = fixed->items[r].start; index < end; index++) { /* the ends of each row say all */
-      const int64_t row_last = (index / lattice.nodes[0] + 1) * lattice.nodes[0] - 1;
-      add_unknown(&found, gpuopt_unknown_at(&lattice, index));
+      const int64_t row_last = (index / width + 1) * width - 1;
+      add_unknown(&found, grid, index);
       index = row_last < end - 1 ? row_last : end - 1;
-      add_unknown(&found, gpuopt_unknown_at(&lattice, index));
+      add_unknown(&found, grid, index);
     }
   }
   text list = {.length = 0};
