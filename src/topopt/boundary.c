@@ -4,6 +4,7 @@
 #include "topopt/domain.h"
 #include "topopt/forces.h"
 #include "topopt/moment.h"
+#include "topopt/pieces.h"
 #include "topopt/problem.h"
 #include "topopt/rigid.h"
 
@@ -196,6 +197,10 @@ gpuopt_status gpuopt_problem_resolve(gpuopt_problem *problem, const gpuopt_probl
     status = add_passive(problem, &space, &options->passive[i], i, &passive);
   if (!status && options->domain) status = gpuopt_domain_void_outside(&space, &passive);
   if (!status) status = check_posed(problem, &space, &loads);
+  status = gpuopt_comm_agree(problem->grid->comm, status);
+  if (!status)
+    status = gpuopt_check_pieces(problem, options, &space, &passive, problem->grid->options.dimension,
+                                 &problem->supports.all, &loads);
   if (!status)
     status = gpuopt_local_runs_init(&problem->supports.local, &problem->unknowns, &problem->supports.all);
   if (!status) status = gpuopt_local_runs_init(&problem->loads, &problem->unknowns, &loads);

@@ -33,8 +33,8 @@ static gpuopt_status resolve_case(gpuopt_problem *problem, const gpuopt_problem_
   own.load_case_count = 0;
   own.load_count = options->load_cases[index].load_count;
   own.loads = options->load_cases[index].loads;
-  const gpuopt_status status =
-      index == 0 ? gpuopt_problem_resolve(problem, &own) : gpuopt_problem_new(problem->grid, &own, posed);
+  const gpuopt_status status = index == 0 ? gpuopt_problem_resolve(problem, &own)
+                                          : gpuopt_problem_new_case(problem->grid, &own, index + 1, posed);
   if (status == GPUOPT_INVALID && strstr(gpuopt_context_message(ctx), "load"))
     return gpuopt_fail(ctx, status, "%s (in load_cases[%d])", gpuopt_context_message(ctx), index + 1);
   if (status || (is_same((*posed)->supports_digest, problem->supports_digest) &&

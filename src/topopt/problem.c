@@ -88,7 +88,13 @@ static gpuopt_status describe(gpuopt_problem *problem, gpuopt_grid *grid,
 
 gpuopt_status gpuopt_problem_new(gpuopt_grid *grid, const gpuopt_problem_options *options,
                                  gpuopt_problem **problem) {
+  return gpuopt_problem_new_case(grid, options, options->load_case_count > 0 ? 1 : 0, problem);
+}
+
+gpuopt_status gpuopt_problem_new_case(gpuopt_grid *grid, const gpuopt_problem_options *options,
+                                      int case_number, gpuopt_problem **problem) {
   gpuopt_problem *made = gpuopt_object_new(grid->object.ctx, sizeof *made, destroy);
+  if (made) made->case_number = case_number;
   gpuopt_status status = gpuopt_comm_agree(grid->comm, made ? describe(made, grid, options) : GPUOPT_MEMORY);
   if (!status)
     status = options->load_case_count > 0 ? gpuopt_load_cases_resolve(made, options)

@@ -15,6 +15,7 @@ struct gpuopt_problem {
   double youngs_modulus, poisson_ratio, xmin, penalty, gravity[3];
   int case_count; /* 0 unless the options list load cases */
   struct gpuopt_posed_case *cases;
+  int case_number; /* which load case this is, from 1, or 0 */
   int64_t domain_cells;
   gpuopt_supports supports;
   gpuopt_local_runs loads, passive;
@@ -28,6 +29,10 @@ struct gpuopt_problem {
 static inline bool gpuopt_problem_needs_adjoint(const gpuopt_problem *problem) {
   return problem->prescribed && problem->loaded;
 }
+
+/* gpuopt_problem_new, with the number that warnings give as its load case. */
+gpuopt_status gpuopt_problem_new_case(gpuopt_grid *grid, const gpuopt_problem_options *options,
+                                      int case_number, gpuopt_problem **problem);
 
 /* Collective. Fills the supports, loads and passive cells, and refuses those that pose no problem. */
 gpuopt_status gpuopt_problem_resolve(gpuopt_problem *problem, const gpuopt_problem_options *options);

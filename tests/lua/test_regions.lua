@@ -166,3 +166,69 @@ t.case("a region's function cannot free a mask under the call", function()
     passive = {{where = mask, value = 1}}})
   if succeeded then t.equal(why:set_passive(sheet:field(0)):sum(), 96) else t.equal(why.kind, "invalid") end
 end)
+
+t.case("a load that only void would carry is refused by name", function()
+  local function split(x) return x < 5 or x > 7 end
+  local near, far = {where = {x = 5}, force = {0, 1}}, {where = {x = 12}, force = {0, 1}}
+  posed(sheet, {domain = split, loads = {near}})
+  posed(sheet, {domain = split, loads = {near, far}, supports = {{where = {x = 0}}, {where = {x = 7}}}})
+  posed(sheet, {domain = split, loads = {{where = {x = {3, 7}}, force = {0, 1}}}}) -- no traction at x = 7
+  t.fails("invalid", "loads%[2%] acts at %(12, 0%) on a piece that no support", posed, sheet,
+    {domain = split, loads = {near, far}})
+  t.fails("invalid", "loads%[1%] acts at %(7, 8%)", posed, sheet,
+    {domain = split, loads = {{where = {y = 8}, force = {0, 1}}}})
+  t.fails("invalid", "loads%[1%].*piece.*load_cases%[2%]", posed, sheet,
+    {domain = split, loads = {}, load_cases = {{loads = {near}}, {loads = {{where = {x = 12}, moment = 1}}}}})
+  t.fails("invalid", "loads%[2%] acts only on void", posed, sheet,
+    {domain = split, loads = {near, far}, passive = {{where = {x = {11, 12}}, value = 0}}})
+  t.fails("invalid", "piece", posed, sheet, -- two blocks that share a corner
+    {domain = function(x, y) return (x < 6) == (y < 4) end, loads = {far}})
+end)
+
+t.case("pieces are those of a flood fill", function()
+  local seed, outcomes = 1, {[true] = 0, [false] = 0}
+  local function random(n)
+    seed = seed * 48271 % 2147483647
+    return seed % n
+  end
+  for _, cells in ipairs {{5, 6}, {1, 7}, {4, 3, 4}, {3, 1, 5}, {1, 3, 4}, {2, 2, 6}} do
+    local grid = gpuopt.grid {cells = cells}
+    local function key(x, y, z) return x + 10 * y + 100 * z end
+    for _ = 1, 25 do
+      local solid, filled, inside, change = {}, {}, true, 2 + random(6)
+      local function fill(at)
+        if not solid[at] or filled[at] then return end
+        filled[at] = true
+        for _, step in ipairs {1, -1, 10, -10, 100, -100} do fill(at + step) end
+      end
+      for n = 0, cells[1] * cells[2] * (cells[3] or 1) - 1 do -- stretches that wrap around rows and planes
+        solid[key(n % cells[1], n // cells[1] % cells[2], n // (cells[1] * cells[2]))] = inside
+        if random(change) == 0 then inside = not inside end
+      end
+      local function cell_at(x, y, z) return key(x // 1, y // 1, #cells == 3 and z // 1 or 0) end
+      local function around(x, y, z, set)
+        local found = {}
+        for c = 0, 7 do
+          local at = key(x - c % 2, y - c // 2 % 2, z - c // 4)
+          if set[at] then found[#found + 1] = at end
+        end
+        return found
+      end
+      for c = 0, 7 do -- the supports are the corners of the first cell
+        for _, at in ipairs(around(c % 2, c // 2 % 2, c // 4, solid)) do fill(at) end
+      end
+      local domain = grid:field(function(x, y, z) return solid[cell_at(x, y, z)] and 1 or 0 end,
+        {compile = false})
+      local x, y, z = random(cells[1] + 1), random(cells[2] + 1), cells[3] and 2 + random(cells[3] - 1)
+      if not z then y = math.max(y, 2) end
+      if #around(x, y, z or 0, solid) > 0 then
+        local options = {domain = domain, supports = {{where = {x = {0, 1}, y = {0, 1}, z = z and {0, 1}}}},
+          loads = {{where = {x = x, y = y, z = z}, force = {0, 1, z}}}}
+        local held = #around(x, y, z or 0, filled) > 0
+        if held then posed(grid, options) else t.fails("invalid", "piece", posed, grid, options) end
+        outcomes[held] = outcomes[held] + 1
+      end
+    end
+  end
+  assert(outcomes[true] > 20 and outcomes[false] > 20)
+end)

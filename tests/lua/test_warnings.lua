@@ -41,3 +41,22 @@ end)
 t.case("a mirror that the domain does not follow", function()
   t.match(minimize_beam("domain = {y = {0, 10}}", 'symmetry = {"y"}').err, "not symmetric")
 end)
+
+t.case("loads that passive void cuts off", function()
+  local function warnings(options)
+    local run = t.script(([[
+      local gpuopt = require "gpuopt"
+      local function at(x) return {where = {x = x}, force = {0, -1}} end
+      gpuopt.topopt.problem {grid = gpuopt.grid {cells = {12, 4}}, supports = {{where = {x = 0}}},
+        passive = {{where = {x = {5, 7}}, value = 0}}, %s}]]):format(options))
+    t.equal(run.code, 0, run.err)
+    return run.err
+  end
+  t.equal(warnings "loads = {at(5), at {4, 6}}", "")
+  local err = warnings [[gravity = {0, -1},
+    load_cases = {{loads = {at(6)}}, {loads = {at(5)}}, {loads = {at(5), at(12)}}}]]
+  t.equal(t.count(err, "warning"), 3)
+  t.match(err, "loads%[1%] acts only on void[^\n]*load_cases%[1%]")
+  t.match(err, "loads%[2%] acts at %(12, 0%) on a piece[^\n]*load_cases%[3%]")
+  t.match(err, "gravity acts on a piece")
+end)
