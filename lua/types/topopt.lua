@@ -1,13 +1,19 @@
 ---@meta
 
+---@alias gpuopt.Load {where: gpuopt.Region, force?: number[], moment?: number|number[], heat?: number}
+
 ---@class gpuopt.ProblemOptions: gpuopt.CompileOptions
 ---@field grid gpuopt.Grid
----@field physics? "elasticity"
----@field material? {E?: number, nu?: number}
+---@field physics? "elasticity"|"heat"
+---@field material? {E?: number, nu?: number, conductivity?: number}
 ---@field xmin? number
 ---@field penalty? number
 ---@field supports? {where: gpuopt.Region, dofs?: string, value?: number}[]
----@field loads? {where: gpuopt.Region, force?: number[], moment?: number|number[]}[]
+---@field loads? gpuopt.Load[]
+---@field load_cases? {loads: gpuopt.Load[], weight?: number}[]
+---@field gravity? number[]
+---@field source? number heat for a unit of volume
+---@field convection? {where: gpuopt.Region, coefficient: number, ambient?: number}[]
 ---@field domain? gpuopt.Region the cells that may hold material
 ---@field passive? {where: gpuopt.Region, value: number}[]
 

@@ -1,10 +1,10 @@
 -- The cantilever benchmark: 50 design iterations at each size, then a cold solve of the final design.
 --
---   gpuopt run --quiet scripts/benchmarks/cantilever.lua [--f64] [--png] [--mma] [--stress] 128x64x64 ...
+--   gpuopt run --quiet scripts/benchmarks/cantilever.lua [--f64] [--png] [--mma] [--stress] [--heat] 64x64x64 ...
 --
 -- Sizes must rise, since the peak of memory is the process's. With --f64 each final design is solved in f64
 -- too, which raises that peak, and with --png it is drawn. --mma takes MMA for OC, and --stress also limits
--- the stress to 0.002, at a volume fraction of 0.3.
+-- the stress to 0.002, at a volume fraction of 0.3. --heat takes a block with a source and a small sink.
 local gpuopt = require "gpuopt"
 
 local ITERATIONS, EARLY_ITERATIONS = 50, 20
@@ -14,8 +14,14 @@ local flags = {}
 ---@param dtype gpuopt.Dtype
 ---@return gpuopt.Problem
 local function cantilever(cells, dtype)
+  local grid <close> = gpuopt.grid {cells = cells, dtype = dtype}
+  if flags.heat then
+    local function middle(axis) return {0.45 * cells[axis], 0.55 * cells[axis]} end
+    return gpuopt.topopt.problem {grid = grid, physics = "heat", source = 1 / (cells[1] * cells[2] * cells[3]),
+      supports = {{where = {x = middle(1), y = middle(2), z = 0}}}}
+  end
   return gpuopt.topopt.problem {
-    grid = gpuopt.grid {cells = cells, dtype = dtype},
+    grid = grid,
     supports = {{where = {x = 0}}},
     loads = {{where = {x = cells[1], z = 0}, force = {0, 0, -1}}},
   }
@@ -66,6 +72,6 @@ end
 print("cells           device   compliance at iteration 1, 2, 3, 50"
   .. "  s/it, 20   and 50  CG mean  CG cold  B/cell")
 for _, word in ipairs(arg) do
-  local flag = ({["--f64"] = "f64", ["--png"] = "png", ["--mma"] = "mma", ["--stress"] = "stress"})[word]
+  local flag = ({f64 = true, png = true, mma = true, stress = true, heat = true})[word:sub(3)] and word:sub(3)
   if flag then flags[flag] = true else run(word) end
 end

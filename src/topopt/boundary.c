@@ -215,10 +215,13 @@ gpuopt_status gpuopt_problem_resolve(gpuopt_problem *problem, const gpuopt_probl
     status = add_passive(problem, &space, &options->passive[i], i, &passive);
   if (!status && options->domain) status = gpuopt_domain_void_outside(&space, &passive);
   if (!status) status = check_posed(problem, &space, &loads);
+  gpuopt_runs held = {0};
+  if (!status) status = gpuopt_runs_merge(problem->object.ctx, &held, &problem->supports.all, false);
+  if (!status) status = gpuopt_runs_merge(problem->object.ctx, &held, &problem->supports.film, false);
   status = gpuopt_comm_agree(problem->grid->comm, status);
   if (!status)
-    status = gpuopt_check_pieces(problem, options, &space, &passive, problem->grid->options.dimension,
-                                 &problem->supports.all, &loads);
+    status = gpuopt_check_pieces(problem, options, &space, &passive, problem->components, &held, &loads);
+  gpuopt_runs_free(problem->object.ctx, &held);
   if (!status)
     status = gpuopt_local_runs_init(&problem->supports.local, &problem->unknowns, &problem->supports.all);
   if (!status) status = gpuopt_local_runs_init(&problem->loads, &problem->unknowns, &loads);

@@ -236,9 +236,11 @@ gpuopt_status gpuopt_check_pieces(const gpuopt_problem *problem, const gpuopt_pr
   const bool suspect = find_score(&scores, 0, HELD - 1) >= 0;
   for (int i = 0; suspect && i < options->load_count && !status; i++)
     status = check_load(problem, domain, &options->loads[i].where, i, &scores);
-  if (!status && problem->heavy && has_loose_piece(&self))
-    gpuopt_warn(ctx, "topopt.problem: gravity acts on a piece that no support touches, so only void carries "
-                     "its weight; support the piece, or make it void");
+  if (!status && (problem->heavy || options->source != 0) && has_loose_piece(&self))
+    gpuopt_warn(ctx,
+                "topopt.problem: %s acts on a piece that no support touches, so only void carries "
+                "its %s; support the piece, or make it void",
+                problem->heavy ? "gravity" : "source", problem->heavy ? "weight" : "heat");
   gpuopt_runs_free(ctx, &scores);
   gpuopt_runs_free(ctx, &self.boxes);
   gpuopt_host_free(ctx, self.parents);

@@ -8,6 +8,11 @@ local function run_example(name, arguments)
   return run.out
 end
 
+t.case("the heat sink cools its plate", function()
+  local optimised, uniform = run_example("heat_sink.lua", "40"):match "(%S+) K above.- (%S+) K for"
+  assert(tonumber(optimised) < 0.5 * tonumber(uniform), optimised)
+end)
+
 t.case("the mechanism inverts its input", function()
   local travel = tonumber(run_example("mechanism.lua", "40 60"):match "moves by (%S+)")
   assert(travel < -1, travel)

@@ -46,7 +46,7 @@ end
 local function check_improvable(compliance, gradient)
   if compliance ~= 0 and gradient:min() < 0 then return end
   fail("invalid", "the compliance is %g and no added material lowers it, as when only prescribed "
-    .. "displacements drive the part; give the problem a load", compliance)
+    .. "values drive the part; give the problem a load", compliance)
 end
 
 ---@param index integer

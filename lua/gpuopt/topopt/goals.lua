@@ -109,13 +109,21 @@ local function read_constraints(given)
 end
 
 ---@param problem gpuopt.Problem
----@return boolean
-function goals.has_gravity(problem)
+---@param name string
+---@return string?
+local function setting_of(problem, name)
   for _, setting in ipairs(internal.problem_settings(problem)) do
-    if setting[1] == "gravity" then return true end
+    if setting[1] == name then return setting[2] end
   end
-  return false
 end
+
+---@param problem gpuopt.Problem
+---@return boolean
+function goals.has_gravity(problem) return setting_of(problem, "gravity") ~= nil end
+
+---@param problem gpuopt.Problem
+---@return boolean
+function goals.is_thermal(problem) return setting_of(problem, "material.conductivity") ~= nil end
 
 ---@param kind? gpuopt.Goal
 ---@return boolean

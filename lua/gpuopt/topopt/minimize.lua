@@ -163,6 +163,7 @@ end
 ---@param state gpuopt.State
 ---@return boolean
 local function leans_on_void(options, grid, state)
+  if goals.is_thermal(options.problem) then return false end -- there, void is a real, poor conductor
   local share = state:void_share()
   if share <= MOST_VOID_SHARE then return false end
   if grid.comm == "self" or gpuopt.rank == 0 then
