@@ -70,6 +70,11 @@ typedef struct gpuopt_backend {
   uint64_t (*identity)(gpuopt_queue *queue);
   /* Optional: speeds up copies from and to one host buffer, which must outlive the queue. */
   void (*pin)(gpuopt_queue *queue, void *host, size_t nbytes);
+  /* Optional, for a host's own resources: the calling thread's device; moving a new queue to the stream that
+   * `stream` points to; and whether kernels can use an address. */
+  int (*current)(void);
+  bool (*adopt)(gpuopt_queue *queue, const void *stream);
+  bool (*reaches)(gpuopt_queue *queue, const void *address);
   /* Optional: kernels compiled at run time (common/jit.h), memory shared between processes (common/peer.h),
    * and recordings (common/recorder.h). */
   const struct gpuopt_jit_backend *jit;

@@ -41,12 +41,12 @@ static void cuda_wait(gpuopt_queue *queue) {
 
 static void cuda_close(gpuopt_queue *queue) {
   if (gpuopt_cuda_tolerate(cudaSetDevice(queue->index))) {
-    if (queue->stream) gpuopt_cuda_tolerate(cudaStreamSynchronize(queue->stream));
+    if (queue->own_stream) gpuopt_cuda_tolerate(cudaStreamSynchronize(queue->stream));
     gpuopt_cuda_unload_kernels(queue);
     if (queue->pinned) gpuopt_cuda_tolerate(cudaHostUnregister(queue->pinned));
     if (queue->total) gpuopt_cuda_tolerate(cudaFreeHost(queue->total));
     if (queue->partials) gpuopt_cuda_tolerate(cudaFree(queue->partials));
-    if (queue->stream) gpuopt_cuda_tolerate(cudaStreamDestroy(queue->stream));
+    if (queue->own_stream) gpuopt_cuda_tolerate(cudaStreamDestroy(queue->own_stream));
   }
   free(queue);
 }
@@ -56,7 +56,7 @@ static bool acquire_resources(gpuopt_queue *queue) {
   /* With unified addressing, the device reaches mapped host memory through the host's own pointer. */
   return gpuopt_cuda_enter(queue) &&
          gpuopt_cuda_check(queue, cudaGetDeviceProperties(&queue->properties, queue->index)) &&
-         gpuopt_cuda_check(queue, cudaStreamCreateWithFlags(&queue->stream, cudaStreamNonBlocking)) &&
+         gpuopt_cuda_check(queue, cudaStreamCreateWithFlags(&queue->own_stream, cudaStreamNonBlocking)) &&
          gpuopt_cuda_check(queue, cudaMalloc((void **)&queue->partials, terms * GPUOPT_CUDA_MAX_PARTIALS)) &&
          gpuopt_cuda_check(queue, cudaHostAlloc((void **)&queue->total, terms, cudaHostAllocMapped));
 }
@@ -71,6 +71,7 @@ static gpuopt_queue *cuda_open(int index, int threads, const char **why) {
   queue->index = index;
   (void)cudaGetLastError(); /* one that the host program left is not ours */
   if (acquire_resources(queue)) {
+    queue->stream = queue->own_stream;
     queue->multiprocessors = queue->properties.multiProcessorCount;
     /* Only a launch shows whether the build has code that this GPU and driver can run. */
     gpuopt_kernels_cuda_f64.array->fill(queue, 1, queue->partials, 0);
@@ -154,6 +155,25 @@ static void cuda_pin(gpuopt_queue *queue, void *host, size_t nbytes) {
     queue->pinned = host;
 }
 
+static int cuda_current(void) {
+  int index = 0;
+  gpuopt_cuda_tolerate(cudaGetDevice(&index));
+  return index;
+}
+
+/* A launch fails on the stream of another GPU. */
+static bool cuda_adopt(gpuopt_queue *queue, const void *stream) {
+  queue->stream = *(const cudaStream_t *)stream;
+  gpuopt_kernels_cuda_f64.array->fill(queue, 1, queue->partials, 0);
+  return queue->failure == cudaSuccess;
+}
+
+static bool cuda_reaches(gpuopt_queue *queue, const void *address) {
+  struct cudaPointerAttributes found;
+  return gpuopt_cuda_tolerate(cudaPointerGetAttributes(&found, address)) && found.devicePointer == address &&
+         (found.type != cudaMemoryTypeDevice || found.device == queue->index);
+}
+
 _Static_assert(sizeof(cudaIpcMemHandle_t) == sizeof(gpuopt_peer_handle), "a handle holds CUDA's");
 
 static bool cuda_share(gpuopt_queue *queue, void *block, gpuopt_peer_handle *handle) {
@@ -196,6 +216,9 @@ const gpuopt_backend gpuopt_cuda_backend = {
     .failure = cuda_failure,
     .identity = cuda_identity,
     .pin = cuda_pin,
+    .current = cuda_current,
+    .adopt = cuda_adopt,
+    .reaches = cuda_reaches,
     .jit = &gpuopt_cuda_jit,
     .peer = &cuda_peer,
     .recorder = &gpuopt_cuda_recorder,

@@ -11,11 +11,11 @@
 
 struct gpuopt_queue {
   int index, multiprocessors;
-  cudaStream_t stream;
-  cudaError_t failure; /* the first */
-  double *partials;    /* device: 4 x GPUOPT_CUDA_MAX_PARTIALS */
-  double *total;       /* 4, in pinned host memory that the device can write */
-  void *pinned;        /* the core's buffer that `pin` registered, or NULL */
+  cudaStream_t stream, own_stream; /* the first may be the host's */
+  cudaError_t failure;             /* the first */
+  double *partials;                /* device: 4 x GPUOPT_CUDA_MAX_PARTIALS */
+  double *total;                   /* 4, in pinned host memory that the device can write */
+  void *pinned;                    /* the core's buffer that `pin` registered, or NULL */
   struct cudaDeviceProp properties;
   struct gpuopt_kernel *kernels; /* the list of those compiled at run time */
 };

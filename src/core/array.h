@@ -16,6 +16,7 @@ typedef struct gpuopt_layout {
   const int64_t *starts; /* the owner's: rank r has planes [starts[r], starts[r + 1]) */
   int64_t plane_points;
   int components;
+  bool on_nodes;
 } gpuopt_layout;
 
 /* The labels of one axis: a run of the texts in a store that arrays share. Both are NULL if there are none.

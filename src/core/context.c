@@ -74,7 +74,8 @@ static gpuopt_status configure(gpuopt_context *ctx, const gpuopt_context_options
   if (status != GPUOPT_OK) return status;
   ctx->transit = malloc(2 * sizeof *ctx->transit);
   if (!ctx->transit) return gpuopt_fail(ctx, GPUOPT_MEMORY, "context: there is no memory for its buffers");
-  return gpuopt_devices_open_host(ctx);
+  status = gpuopt_devices_open_host(ctx);
+  return status || !options->cuda_stream ? status : gpuopt_devices_adopt_stream(ctx, options->cuda_stream);
 }
 
 gpuopt_status gpuopt_context_new(const gpuopt_context_options *options, gpuopt_context **result) {
@@ -115,6 +116,8 @@ void gpuopt_context_release(gpuopt_context *ctx) {
 gpuopt_hooks *gpuopt_context_hooks(gpuopt_context *ctx) { return &ctx->hooks; }
 
 int gpuopt_context_threads(const gpuopt_context *ctx) { return ctx->threads; }
+
+gpuopt_status gpuopt_context_wait(gpuopt_context *ctx) { return gpuopt_devices_wait(ctx); }
 
 gpuopt_status gpuopt_context_clock(gpuopt_context *ctx, double *seconds) {
   const gpuopt_status status = gpuopt_devices_wait(ctx);

@@ -81,6 +81,19 @@ gpuopt_status gpuopt_devices_open_gpu(gpuopt_context *ctx, int index, const char
   return GPUOPT_OK;
 }
 
+gpuopt_status gpuopt_devices_adopt_stream(gpuopt_context *ctx, const void *stream) {
+  const gpuopt_backend *backend = gpu_backend(ctx);
+  const int index = gpuopt_devices_count_gpus(ctx) > 0 && backend->current ? backend->current() : 0;
+  gpuopt_device *gpu;
+  const gpuopt_status status = gpuopt_devices_open_gpu(ctx, index, "context: cuda_stream", &gpu);
+  if (status) return status;
+  if (!backend->adopt || !backend->adopt(gpu->queue, stream))
+    return gpuopt_fail(ctx, GPUOPT_INVALID, "context: cuda_stream is no stream of the current GPU, %s",
+                       gpu->name);
+  ctx->hosts_gpu = gpu;
+  return GPUOPT_OK;
+}
+
 gpuopt_status gpuopt_device_status(gpuopt_device *device) {
   const char *failure = device->backend->failure(device->queue);
   if (!failure) return GPUOPT_OK;

@@ -40,6 +40,7 @@ struct gpuopt_context {
   gpuopt_device host;
   gpuopt_device *gpus; /* those that are not open have no queue */
   int gpu_count;
+  const gpuopt_device *hosts_gpu; /* the one that runs on the host's stream, or NULL */
   bool gpus_counted, fallback_announced;
   const char *gpu_absence;
 
@@ -62,6 +63,8 @@ int gpuopt_devices_count_gpus(gpuopt_context *ctx);
 /* Opens a GPU on first use. GPUOPT_UNAVAILABLE if it is not there or will not open. */
 gpuopt_status gpuopt_devices_open_gpu(gpuopt_context *ctx, int index, const char *operation,
                                       gpuopt_device **device);
+/* Opens the thread's current GPU, on the host's stream. */
+gpuopt_status gpuopt_devices_adopt_stream(gpuopt_context *ctx, const void *stream);
 /* Waits for every open GPU, and reports a failure that no call has reported yet. */
 gpuopt_status gpuopt_devices_wait(gpuopt_context *ctx);
 void gpuopt_devices_close(gpuopt_context *ctx);

@@ -43,6 +43,7 @@ static void count_sharers(gpuopt_comm *comm, gpuopt_device *gpu) {
 static gpuopt_status take_gpu(gpuopt_comm *comm, int index, const char *operation, gpuopt_device **gpu) {
   gpuopt_context *ctx = comm->ctx;
   const int count = gpuopt_devices_count_gpus(ctx);
+  if (index == BY_LOCAL_RANK && ctx->hosts_gpu) index = (int)(ctx->hosts_gpu - ctx->gpus);
   if (index == BY_LOCAL_RANK) index = count > 0 ? ctx->local_rank % count : 0;
   gpuopt_status status = gpuopt_devices_open_gpu(ctx, index, operation, gpu);
   if (status == GPUOPT_OK && (status = gpuopt_device_status(*gpu)) != GPUOPT_OK)

@@ -27,7 +27,8 @@ gpuopt_array gpuopt_field_model(gpuopt_grid *grid, gpuopt_location location, int
                                    .home = grid->device,
                                    .starts = starts,
                                    .plane_points = plane_points,
-                                   .components = components}};
+                                   .components = components,
+                                   .on_nodes = location == GPUOPT_NODES}};
   if (location == GPUOPT_CELLS) {
     model.ndim = dimension;
     for (int axis = 0; axis < dimension; axis++) model.shape[axis] = grid->options.cells[axis];
@@ -56,8 +57,7 @@ gpuopt_status gpuopt_field_new(gpuopt_grid *grid, gpuopt_location location, int 
 gpuopt_grid *gpuopt_field_grid(const gpuopt_array *array) { return (gpuopt_grid *)array->layout.owner; }
 
 gpuopt_location gpuopt_field_location(const gpuopt_array *field) {
-  const gpuopt_grid *grid = gpuopt_field_grid(field);
-  return grid && field->layout.starts == grid->starts[GPUOPT_NODES] ? GPUOPT_NODES : GPUOPT_CELLS;
+  return field->layout.on_nodes ? GPUOPT_NODES : GPUOPT_CELLS;
 }
 
 double *gpuopt_grid_inputs(const gpuopt_grid *grid, gpuopt_location location, gpuopt_evaluation *evaluation) {

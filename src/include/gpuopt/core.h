@@ -6,7 +6,9 @@
  *   ends that with the type's one release function, which accepts NULL and never communicates. Objects keep
  *   alive whatever they need, the context included, so they may be released in any order.
  * - A collective call is made by every rank with the same arguments, and fails on all of them or on none.
- * - Pointers are to host memory and indices count from 0.
+ * - Zero a struct of options, or take it from its defaults function, and set members by name: later versions
+ *   add members at the end.
+ * - Pointers are to host memory, except in buffer.h, and indices count from 0.
  * - A context and its objects serve one thread at a time.
  * - `exec` is an execution policy: "auto", "cpu", "cuda", "cuda:N" or "metal". NULL means the context's.
  */
@@ -68,6 +70,9 @@ typedef struct gpuopt_context_options {
   void *log_user;
   gpuopt_wait_function *wait; /* may be NULL */
   void *wait_user;
+  /* NULL, or points to a cudaStream_t of the calling thread's current GPU, which must outlive the context.
+   * "cuda" and "auto" then mean that GPU, and all work on it goes to the stream. */
+  const void *cuda_stream;
 } gpuopt_context_options;
 
 /* Collective. `options` may be NULL. Unlike other constructors it gives an object after a failure too (NULL
@@ -84,6 +89,8 @@ GPUOPT_API const char *gpuopt_context_exec(const gpuopt_context *ctx);
 GPUOPT_API int gpuopt_context_threads(const gpuopt_context *ctx);
 /* Hands a line to the log function. */
 GPUOPT_API void gpuopt_context_log(gpuopt_context *ctx, gpuopt_log_level level, const char *message);
+/* Waits until the work given to this rank's devices is done. */
+GPUOPT_API gpuopt_status gpuopt_context_wait(gpuopt_context *ctx);
 /* Wall seconds since the context was made, after waiting for its devices. */
 GPUOPT_API gpuopt_status gpuopt_context_clock(gpuopt_context *ctx, double *seconds);
 

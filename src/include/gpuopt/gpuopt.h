@@ -3,6 +3,7 @@
 #define GPUOPT_GPUOPT_H
 
 #include <gpuopt/array.h>
+#include <gpuopt/buffer.h>
 #include <gpuopt/checkpoint.h>
 #include <gpuopt/copula.h>
 #include <gpuopt/core.h>

@@ -1,5 +1,5 @@
-/* The engine inside a host's Lua 5.4 state. The state's standard libraries must be open. The library leaves
- * the host's globals, signals and collector mode alone. */
+/* The engine in a Lua 5.4 state: the host's own, or one that it asks for. A state serves the thread that its
+ * context serves. Only running a script communicates, and only as far as the script does. */
 #ifndef GPUOPT_LUA_H
 #define GPUOPT_LUA_H
 
@@ -7,9 +7,28 @@
 
 struct lua_State;
 
-/* Makes `require "gpuopt"` work in the state, which takes a share of `ctx` until it is closed. A state serves
- * one context: a second call is GPUOPT_INVALID. Raises no Lua error, and leaves no message on the context. */
+/* Makes `require "gpuopt"` work in a state whose standard libraries are open. Its globals and collector mode
+ * stay as they are. It takes a share of `ctx` until it is closed. A state serves one context: a second call
+ * is GPUOPT_INVALID. Raises no Lua error, and leaves no message on the context. */
 GPUOPT_API gpuopt_status gpuopt_lua_open(struct lua_State *L, gpuopt_context *ctx);
+
+/* A new state with the standard libraries and gpuopt. As in the program, it loads no binary chunks and
+ * math.random has a fixed seed. Its os.exit ends the script, not the process. */
+GPUOPT_API gpuopt_status gpuopt_lua_new(gpuopt_context *ctx, struct lua_State **L);
+/* lua_close, for a host without Lua's headers. Accepts NULL. */
+GPUOPT_API void gpuopt_lua_close(struct lua_State *L);
+
+/* These four work in either kind of state, raise no Lua error and leave the stack as it was. A script's error
+ * gives its kind (GPUOPT_INVALID if it has none), and leaves the message and traceback on the context. */
+
+/* Sets `arg`, and lets `require` find modules beside the script. `argv` holds the arguments alone. */
+GPUOPT_API gpuopt_status gpuopt_lua_run_file(struct lua_State *L, const char *path, int argc,
+                                             const char *const *argv);
+GPUOPT_API gpuopt_status gpuopt_lua_run_string(struct lua_State *L, const char *code);
+/* Gives a global a share of `array`, or makes it nil for NULL. */
+GPUOPT_API gpuopt_status gpuopt_lua_set_array(struct lua_State *L, const char *name, gpuopt_array *array);
+/* A share of the array in a global. */
+GPUOPT_API gpuopt_status gpuopt_lua_get_array(struct lua_State *L, const char *name, gpuopt_array **array);
 
 /* Pushes `array`, which must belong to the state's context, without copying it. The Lua value takes a share
  * of its own. Like lua_newuserdatauv, it may raise a Lua error. */
