@@ -18,7 +18,7 @@ typedef struct gpuopt_runs {
 } gpuopt_runs;
 
 void gpuopt_runs_free(gpuopt_context *ctx, gpuopt_runs *runs);
-/* `run` must start at or after the list's end. An empty one is dropped. */
+/* For the list to stay sorted, `run` must start at or after its end. An empty one is dropped. */
 gpuopt_status gpuopt_runs_append(gpuopt_context *ctx, gpuopt_runs *runs, gpuopt_run run);
 /* Lays `more` over `runs`. Where they overlap, values add or else those of `more` win. */
 gpuopt_status gpuopt_runs_merge(gpuopt_context *ctx, gpuopt_runs *runs, const gpuopt_runs *more, bool add);

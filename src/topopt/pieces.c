@@ -2,8 +2,14 @@
 #include "topopt/pieces.h"
 
 #include "core/memory.h"
+#include "topopt/rigid.h"
 
 #include <stdio.h>
+
+typedef struct piece {
+  gpuopt_runs held; /* the unknowns that touch it, in no order and some repeated */
+  bool loaded;
+} piece;
 
 /* The cells that may hold material, as runs that are boxes, and a union-find forest over them. */
 typedef struct pieces {
@@ -11,7 +17,7 @@ typedef struct pieces {
   gpuopt_context *ctx;
   gpuopt_runs boxes;
   int64_t *parents;
-  bool *held; /* by root */
+  piece *items; /* by root */
 } pieces;
 
 /* What each of the four rows of cells around a node adds to its score: 0 in all is void, and less than HELD
@@ -72,8 +78,9 @@ static gpuopt_status find_pieces(pieces *self, const gpuopt_runs *passive) {
   }
   if (add_boxes(self, start, cells[0] * cells[1] * cells[2])) return GPUOPT_MEMORY;
   self->parents = gpuopt_host_allocate(self->ctx, self->boxes.count, sizeof *self->parents);
-  self->held = self->parents ? gpuopt_host_allocate(self->ctx, self->boxes.count, sizeof *self->held) : NULL;
-  if (!self->held) return GPUOPT_MEMORY;
+  self->items =
+      self->parents ? gpuopt_host_allocate(self->ctx, self->boxes.count, sizeof *self->items) : NULL;
+  if (!self->items) return GPUOPT_MEMORY;
   for (int64_t box = 0; box < self->boxes.count; box++) self->parents[box] = box;
   /* Along x, void lies between any two boxes. */
   join_along(self, cells[0], cells[1]);
@@ -81,24 +88,22 @@ static gpuopt_status find_pieces(pieces *self, const gpuopt_runs *passive) {
   return GPUOPT_OK;
 }
 
-/* Fills the empty list `nodes` with zeros at the nodes where a field's runs have some component. */
-static gpuopt_status nodes_of(const pieces *self, int components, const gpuopt_runs *field,
-                              gpuopt_runs *nodes) {
+/* Adds to `nodes` zeros where a field's runs have the component `c`. */
+static gpuopt_status add_nodes(const pieces *self, int components, int c, const gpuopt_runs *field,
+                               gpuopt_runs *nodes) {
   const int64_t plane = gpuopt_grid_plane_nodes(self->grid);
   gpuopt_status status = GPUOPT_OK;
-  for (int c = 0; c < components && !status; c++) {
-    gpuopt_runs more = {0};
-    for (int64_t r = 0; r < field->count; r++)
-      for (int64_t start = field->items[r].start, end = end_of(field->items[r]), count;
-           start < end && !status; start += count) {
-        count = smaller(plane - start % plane, end - start);
-        const int64_t node = start % plane + plane * (start / plane / components);
-        if (start / plane % components == c)
-          status = gpuopt_runs_append(self->ctx, &more, (gpuopt_run){node, count, 0});
-      }
-    if (!status) status = gpuopt_runs_merge(self->ctx, nodes, &more, false);
-    gpuopt_runs_free(self->ctx, &more);
-  }
+  gpuopt_runs more = {0};
+  for (int64_t r = 0; r < field->count; r++)
+    for (int64_t start = field->items[r].start, end = end_of(field->items[r]), count; start < end && !status;
+         start += count) {
+      count = smaller(plane - start % plane, end - start);
+      const int64_t node = start % plane + plane * (start / plane / components);
+      if (start / plane % components == c)
+        status = gpuopt_runs_append(self->ctx, &more, (gpuopt_run){node, count, 0});
+    }
+  if (!status) status = gpuopt_runs_merge(self->ctx, nodes, &more, false);
+  gpuopt_runs_free(self->ctx, &more);
   return status;
 }
 
@@ -129,28 +134,38 @@ static gpuopt_status meet(const pieces *self, const gpuopt_runs *nodes, int side
   return GPUOPT_OK;
 }
 
-static gpuopt_status mark_held(pieces *self, int components, const gpuopt_runs *held) {
+static gpuopt_status mark_held(pieces *self, int components, int c, const gpuopt_runs *held) {
+  const int64_t plane = gpuopt_grid_plane_nodes(self->grid);
   gpuopt_runs nodes = {0};
-  gpuopt_status status = nodes_of(self, components, held, &nodes);
+  gpuopt_status status = add_nodes(self, components, c, held, &nodes);
   for (int side = 0; side < SIDES && !status; side++) {
     gpuopt_runs met = {0};
     status = meet(self, &nodes, side, &met);
-    for (int64_t r = 0; r < met.count; r++) self->held[(int64_t)met.items[r].value] = true;
+    for (int64_t r = 0; r < met.count; r++)
+      for (int64_t node = met.items[r].start, end = end_of(met.items[r]), count; node < end && !status;
+           node += count) {
+        count = smaller(plane - node % plane, end - node);
+        const gpuopt_run run = {node % plane + plane * (c + components * (node / plane)), count, 0};
+        status = gpuopt_runs_append(self->ctx, &self->items[(int64_t)met.items[r].value].held, run);
+      }
     gpuopt_runs_free(self->ctx, &met);
   }
   gpuopt_runs_free(self->ctx, &nodes);
   return status;
 }
 
-/* Fills the empty list `scores` over the loaded nodes. */
-static gpuopt_status score(const pieces *self, int components, const gpuopt_runs *loads,
-                           gpuopt_runs *scores) {
-  gpuopt_status status = nodes_of(self, components, loads, scores);
+/* Fills the empty list `scores` over the loaded nodes, and marks their pieces. */
+static gpuopt_status score(pieces *self, int components, const gpuopt_runs *loads, gpuopt_runs *scores) {
+  gpuopt_status status = GPUOPT_OK;
+  for (int c = 0; c < components && !status; c++) status = add_nodes(self, components, c, loads, scores);
   for (int side = 0; side < SIDES && !status; side++) {
     gpuopt_runs met = {0};
     status = meet(self, scores, side, &met);
-    for (int64_t r = 0; r < met.count; r++)
-      met.items[r].value = self->held[(int64_t)met.items[r].value] ? HELD : LOOSE;
+    for (int64_t r = 0; r < met.count; r++) {
+      piece *own = &self->items[(int64_t)met.items[r].value];
+      own->loaded = true;
+      met.items[r].value = own->held.count > 0 ? HELD : LOOSE;
+    }
     if (!status) status = gpuopt_runs_merge(self->ctx, scores, &met, true);
     gpuopt_runs_free(self->ctx, &met);
   }
@@ -164,25 +179,33 @@ static int64_t find_score(const gpuopt_runs *scores, int least, int most) {
   return -1;
 }
 
+typedef struct place {
+  char text[48];
+} place;
+
+static place place_of(const gpuopt_grid *grid, int components, int64_t unknown) {
+  int64_t at[3];
+  double p[3] = {0};
+  place result;
+  gpuopt_grid_node_indices(grid, components, unknown, at);
+  for (int axis = 0; axis < grid->options.dimension; axis++)
+    p[axis] = gpuopt_grid_coordinate(grid, GPUOPT_NODES, axis, at[axis]);
+  (void)snprintf(result.text, sizeof result.text, grid->options.dimension == 3 ? "(%g, %g, %g)" : "(%g, %g)",
+                 p[0], p[1], p[2]);
+  return result;
+}
+
 /* From the scores of one load's nodes. */
 static gpuopt_status judge(const gpuopt_problem *problem, bool refuse, int index, const gpuopt_runs *scores) {
   const gpuopt_grid *grid = problem->grid;
   const int64_t loose = find_score(scores, LOOSE, HELD - 1);
   if (loose < 0 && (scores->count == 0 || find_score(scores, HELD, SIDES * HELD) >= 0)) return GPUOPT_OK;
   char fault[224] = "only on void; move it onto cells that may hold material", suffix[40] = "";
-  if (loose >= 0) {
-    int64_t at[3];
-    double p[3] = {0};
-    char z[32] = "";
-    gpuopt_grid_node_indices(grid, 1, loose, at);
-    for (int axis = 0; axis < grid->options.dimension; axis++)
-      p[axis] = gpuopt_grid_coordinate(grid, GPUOPT_NODES, axis, at[axis]);
-    if (grid->options.dimension == 3) (void)snprintf(z, sizeof z, ", %g", p[2]);
+  if (loose >= 0)
     (void)snprintf(fault, sizeof fault,
-                   "at (%g, %g%s) on a piece that no support touches, so only void carries it; support the "
+                   "at %s on a piece that no support touches, so only void carries it; support the "
                    "piece, or join it to the rest through faces of cells",
-                   p[0], p[1], z);
-  }
+                   place_of(grid, 1, loose).text);
   if (refuse) /* a failure gets its load case on the way out */
     return gpuopt_fail(grid->object.ctx, GPUOPT_INVALID, "topopt.problem: loads[%d] acts %s", index + 1,
                        fault);
@@ -218,8 +241,22 @@ static bool has_void(const gpuopt_runs *passive) {
 
 static bool has_loose_piece(const pieces *self) {
   for (int64_t box = 0; box < self->boxes.count; box++)
-    if (self->parents[box] == box && !self->held[box]) return true;
+    if (self->parents[box] == box && self->items[box].held.count == 0) return true;
   return false;
+}
+
+/* Only a warning, since other pieces may hold it by its edges or corners. */
+static void warn_of_free_piece(const pieces *self, bool heavy) {
+  for (int64_t box = 0; box < self->boxes.count; box++) {
+    const piece *own = &self->items[box];
+    if (!(own->loaded || heavy) || own->held.count == 0 || gpuopt_stops_rigid_motions(self->grid, &own->held))
+      continue;
+    gpuopt_warn(self->ctx,
+                "topopt.problem: the supports of the loaded piece at %s leave it a rigid motion, "
+                "which perhaps only void resists; hold more directions or more nodes of it",
+                place_of(self->grid, self->grid->options.dimension, own->held.items->start).text);
+    return;
+  }
 }
 
 gpuopt_status gpuopt_check_pieces(const gpuopt_problem *problem, const gpuopt_problem_options *options,
@@ -230,7 +267,7 @@ gpuopt_status gpuopt_check_pieces(const gpuopt_problem *problem, const gpuopt_pr
   pieces self = {.grid = problem->grid, .ctx = ctx};
   gpuopt_runs scores = {0};
   gpuopt_status status = find_pieces(&self, passive);
-  if (!status) status = mark_held(&self, components, held);
+  for (int c = 0; c < components && !status; c++) status = mark_held(&self, components, c, held);
   if (!status) status = score(&self, components, loads, &scores);
   status = gpuopt_comm_agree(problem->grid->comm, status);
   const bool suspect = find_score(&scores, 0, HELD - 1) >= 0;
@@ -241,9 +278,12 @@ gpuopt_status gpuopt_check_pieces(const gpuopt_problem *problem, const gpuopt_pr
                 "topopt.problem: %s acts on a piece that no support touches, so only void carries "
                 "its %s; support the piece, or make it void",
                 problem->heavy ? "gravity" : "source", problem->heavy ? "weight" : "heat");
+  if (!status && problem->physics == GPUOPT_ELASTICITY) warn_of_free_piece(&self, problem->heavy);
   gpuopt_runs_free(ctx, &scores);
+  for (int64_t box = 0; self.items && box < self.boxes.count; box++)
+    gpuopt_runs_free(ctx, &self.items[box].held);
   gpuopt_runs_free(ctx, &self.boxes);
   gpuopt_host_free(ctx, self.parents);
-  gpuopt_host_free(ctx, self.held);
+  gpuopt_host_free(ctx, self.items);
   return status;
 }

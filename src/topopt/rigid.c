@@ -82,7 +82,7 @@ static void list_rotations(text *list, const gpuopt_grid *grid, conditions *foun
   list_rotation(list, grid, w);
 }
 
-gpuopt_status gpuopt_check_rigid_motions(const gpuopt_grid *grid, const gpuopt_runs *fixed) {
+static text free_motions(const gpuopt_grid *grid, const gpuopt_runs *fixed) {
   const int64_t width = grid->options.cells[0] + 1;
   conditions found = {0};
   if (grid->options.dimension == 2)
@@ -100,6 +100,15 @@ gpuopt_status gpuopt_check_rigid_motions(const gpuopt_grid *grid, const gpuopt_r
   for (int c = 0; c < 3; c++)
     if (!found.held[c]) list_motion(&list, "translation along", (char[]){"xyz"[c], 0});
   list_rotations(&list, grid, &found);
+  return list;
+}
+
+bool gpuopt_stops_rigid_motions(const gpuopt_grid *grid, const gpuopt_runs *fixed) {
+  return free_motions(grid, fixed).length == 0;
+}
+
+gpuopt_status gpuopt_check_rigid_motions(const gpuopt_grid *grid, const gpuopt_runs *fixed) {
+  const text list = free_motions(grid, fixed);
   if (list.length == 0) return GPUOPT_OK;
   return gpuopt_fail(
       grid->object.ctx, GPUOPT_INVALID,

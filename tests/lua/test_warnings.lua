@@ -60,3 +60,23 @@ t.case("loads that passive void cuts off", function()
   t.match(err, "loads%[2%] acts at %(12, 0%) on a piece[^\n]*load_cases%[3%]")
   t.match(err, "gravity acts on a piece")
 end)
+
+t.case("a loaded piece that can slide or turn", function()
+  local run = t.script [[
+    local gpuopt = require "gpuopt"
+    for _, cells in ipairs {{12, 4}, {12, 4, 3}} do
+      local function pose(start, support, loaded)
+        gpuopt.topopt.problem {grid = gpuopt.grid {cells = cells}, supports = {{where = {x = 0}}, support},
+          domain = function(x) return x < 5 or x > start end,
+          loads = {{where = {x = loaded}, force = {1, 1, cells[3]}}}}
+      end
+      pose(6, {where = {x = 6}}, 12)
+      pose(7, {where = {y = 0}, dofs = "y"}, 5)
+      pose(8, {where = {y = 0}, dofs = "y"}, 12)
+      pose(9, {where = {x = 9, y = 0}}, 12)
+    end]]
+  t.equal(run.code, 0, run.err)
+  local places = {}
+  for place in run.err:gmatch "piece at (%b()) leave it a rigid motion" do places[#places + 1] = place end
+  t.equal(table.concat(places), "(8, 0)(9, 0)(8, 0, 0)(9, 0, 0)")
+end)
