@@ -153,16 +153,17 @@ gpuopt_setting gpuopt_problem_setting(const gpuopt_problem *problem, int index) 
   const size_t count = sizeof settings / sizeof *settings;
   if ((size_t)index < count) return settings[index];
   /* These are listed only where they are used, so that checkpoints without them resume. */
-  gpuopt_setting extras[4] = {0}, *next = extras;
+  gpuopt_setting extras[5] = {0}, *next = extras;
   const double domain_cells = (double)problem->domain_cells;
   if (problem->heavy) *next++ = gpuopt_setting_of_numbers("gravity", grid->dimension, problem->gravity);
   if (heat) *next++ = gpuopt_setting_of_numbers("the first temperature", 1, &problem->base);
   if (heat) *next++ = gpuopt_setting_of_digest("ambient", problem->inflow_digest);
+  if (heat) *next++ = gpuopt_setting_of_text("temperatures", problem->prescribed ? "several" : "one");
   if (problem->case_count > 0)
     *next++ = gpuopt_setting_of_digest("load_cases", gpuopt_load_cases_digest(problem));
   if (domain_cells < cells[0] * cells[1] * cells[2])
     *next = gpuopt_setting_of_numbers("domain", 1, &domain_cells);
-  return (size_t)index - count < 4 ? extras[index - count] : (gpuopt_setting){0};
+  return (size_t)index - count < sizeof extras / sizeof *extras ? extras[index - count] : (gpuopt_setting){0};
 }
 
 int64_t gpuopt_problem_domain_cells(const gpuopt_problem *problem) { return problem->domain_cells; }

@@ -83,8 +83,8 @@ t.case("the solve in parts gives the same temperatures", function()
 end)
 
 t.case("without supports, the energy is the source's work on the rise", function()
-  local problem, grid = pose({9, 8}, {source = 1, convection = {{where = {y = 0}, coefficient = 2, ambient = 5},
-    {where = {y = 8}, coefficient = 1, ambient = 5}}})
+  local problem, grid = pose({9, 8}, {source = 1, convection = {
+    {where = {y = 0}, coefficient = 2, ambient = 5}, {where = {y = 8}, coefficient = 1, ambient = 5}}})
   local state = problem:solve(grid:field(0.7))
   t.near(state:energy() / (state:compliance() - 5 * 72), 1, 1e-8)
 end)
@@ -99,6 +99,29 @@ t.case("the design does not depend on the scale's zero", function()
     t.near(results[2].density, results[1].density, 1e-6)
     assert(results[1].value < 0.5 * results[1].history[1].value)
   end
+end)
+
+t.case("goals that would depend on the scale's zero are refused", function()
+  local function run(value, options)
+    options.problem = pose({6, 6}, {source = 1, supports = {{where = {x = 0}, value = value}}})
+    options.max_iterations, options.volume_fraction = 1, 0.5
+    return gpuopt.topopt.minimize(options)
+  end
+  t.fails("invalid", "subtract %-20 from", run, -20, {objective = "worst_compliance"})
+  t.fails("invalid", "subtract 293 from", run, 293, {constraints = {{kind = "worst_compliance", max = 1}}})
+  t.fails("invalid", "give a tolerance", run, 293, {constraints = {{kind = "compliance", max = 2e4}}})
+  local limited = run(293, {constraints = {{kind = "compliance", max = 2e4, tolerance = 1}}})
+  t.near(limited.constraints[1] - 293 * 36, run(0, {objective = "worst_compliance"}).value, 1e-6)
+end)
+
+t.case("different temperatures call for MMA", function()
+  local problem = mixed()
+  local function run(optimizer)
+    return gpuopt.topopt.minimize {problem = problem, volume_fraction = 0.3, max_iterations = 2,
+      optimizer = optimizer}
+  end
+  t.fails("invalid", "different temperatures", run, "oc")
+  t.equal(run().value, run("mma").value)
 end)
 
 t.case("what has no meaning for heat is refused", function()

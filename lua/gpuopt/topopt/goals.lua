@@ -66,10 +66,27 @@ local function check_kind(kind, what)
     what, internal.describe(kind))
 end
 
+---@param problem gpuopt.Problem
+---@param name string
+---@return string?
+local function setting_of(problem, name)
+  for _, setting in ipairs(internal.problem_settings(problem)) do
+    if setting[1] == name then return setting[2] end
+  end
+end
+
+---A thermal compliance holds this temperature times the total heat, which no design changes.
+---@param problem gpuopt.Problem
+---@return number
+local function first_temperature(problem)
+  return tonumber(setting_of(problem, "the first temperature") or 0) --[[@as number]]
+end
+
 ---@param given any
 ---@param what string
+---@param problem gpuopt.Problem
 ---@return gpuopt.Constraint
-local function read_constraint(given, what)
+local function read_constraint(given, what, problem)
   if type(given) ~= "table" then
     fail("invalid", '%s is %s; it must be a table such as {kind = "compliance", max = 10}', what,
       internal.describe(given))
@@ -85,13 +102,18 @@ local function read_constraint(given, what)
   if constraint.max == 0 and not constraint.tolerance then
     fail("invalid", "%s.max is 0, which gives no scale; give a tolerance too", what)
   end
+  if constraint.kind == "compliance" and not constraint.tolerance and first_temperature(problem) ~= 0 then
+    fail("invalid", "%s.max includes the first temperature, %g, times the total heat, so it gives no scale; "
+      .. "give a tolerance too", what, first_temperature(problem))
+  end
   constraint.tolerance = constraint.tolerance or CONSTRAINT_TOLERANCE * math.abs(constraint.max)
   return constraint
 end
 
 ---@param given any
+---@param problem gpuopt.Problem
 ---@return gpuopt.Constraint[]
-local function read_constraints(given)
+local function read_constraints(given, problem)
   local is_list = type(given) == "table"
   for key in pairs(is_list and given or {}) do
     is_list = is_list and math.type(key) == "integer" and key >= 1 and key <= #given
@@ -104,17 +126,8 @@ local function read_constraints(given)
     fail("invalid", "constraints has %d entries; it may have at most %d", #given, MOST_CONSTRAINTS)
   end
   local constraints = {}
-  for i = 1, #given do constraints[i] = read_constraint(given[i], ("constraints[%d]"):format(i)) end
+  for i = 1, #given do constraints[i] = read_constraint(given[i], ("constraints[%d]"):format(i), problem) end
   return constraints
-end
-
----@param problem gpuopt.Problem
----@param name string
----@return string?
-local function setting_of(problem, name)
-  for _, setting in ipairs(internal.problem_settings(problem)) do
-    if setting[1] == name then return setting[2] end
-  end
 end
 
 ---@param problem gpuopt.Problem
@@ -123,7 +136,7 @@ function goals.has_gravity(problem) return setting_of(problem, "gravity") ~= nil
 
 ---@param problem gpuopt.Problem
 ---@return boolean
-function goals.is_thermal(problem) return setting_of(problem, "material.conductivity") ~= nil end
+function goals.is_thermal(problem) return setting_of(problem, "physics") == "heat" end
 
 ---@param kind? gpuopt.Goal
 ---@return boolean
@@ -180,7 +193,13 @@ end
 function goals.read(options)
   local objective = options.objective
   check_kind(objective, "objective")
-  options.constraints = read_constraints(options.constraints == nil and {} or options.constraints)
+  options.constraints =
+    read_constraints(options.constraints == nil and {} or options.constraints, options.problem)
+  local base = first_temperature(options.problem)
+  if base ~= 0 and goals.include(options, "worst_compliance") then
+    fail("invalid", '"worst_compliance" would rank the cases by their total heat times the first '
+      .. "temperature; subtract %g from every support's value and every ambient", base)
+  end
   local free = #options.constraints == 0
   if free and objective == "stress" and not options.volume_fraction then
     fail("invalid", 'objective is "stress", but nothing limits the material; give volume_fraction')
@@ -192,11 +211,12 @@ function goals.read(options)
   if classic and not options.volume_fraction then
     fail("invalid", "volume_fraction is missing; it is required")
   end
-  local heavy = goals.has_gravity(options.problem)
+  local two_signed = goals.has_gravity(options.problem) and "gravity gives"
+    or setting_of(options.problem, "temperatures") == "several" and "different temperatures give"
   local linear = not (options.projection or options.overhang or objective == "worst_compliance")
-  options.optimizer = options.optimizer or (classic and linear and not heavy and "oc" or "mma")
-  if options.optimizer == "oc" and heavy then
-    fail("invalid", 'optimizer is "oc", which cannot follow the gradients that gravity gives; use "mma"')
+  options.optimizer = options.optimizer or (classic and linear and not two_signed and "oc" or "mma")
+  if options.optimizer == "oc" and two_signed then
+    fail("invalid", 'optimizer is "oc", which cannot follow the gradients that %s; use "mma"', two_signed)
   end
   if options.optimizer == "oc" and not classic then
     fail("invalid", 'optimizer is "oc", which minimizes only compliance under volume_fraction; use "mma"')
