@@ -26,6 +26,7 @@ typedef struct solver {
   void *u, *r, *p, *z;
   double energy, potential;
   double least_energy; /* below this, `energy` is rounding noise */
+  double unreal;       /* the part of `energy` that the inflow takes back */
   double gamma;        /* r.z */
   double b_squared;    /* takes the place of the energy where there is no preconditioner */
   bool noisy;          /* the energy is mostly that of rounding u */
@@ -87,7 +88,8 @@ static void precondition(solver *cg) {
 
 static bool meets_tolerance(solver *cg) {
   /* Without prescribed values, minus the potential is a lower bound that rises to the solution's energy. */
-  const double energy = cg->system->prescribed ? fmax(cg->energy, cg->least_energy) : fmax(-cg->potential, 0);
+  const double energy =
+      cg->system->prescribed ? fmax(cg->energy - cg->unreal, cg->least_energy) : fmax(-cg->potential, 0);
   cg->info->residual =
       cg->gamma == 0 ? 0 : sqrt(cg->gamma / (cg->system->preconditioner ? energy : cg->b_squared));
   /* Coarse levels bridge a thin gap of void, so r.z can miss the energy of a piece behind it by the factor of
@@ -99,9 +101,11 @@ static bool meets_tolerance(solver *cg) {
 /* Holds the recurrences against the measured potential, which may differ by `share` of the energy. */
 static outcome verify(solver *cg, double share) {
   const gpuopt_system *system = cg->system;
-  double sums[3] = {system->matrix->energy(system->matrix->self, cg->u), work_of(cg, cg->u),
-                    system->prescribed ? dot(cg, cg->u, cg->u) : 0};
-  total(cg, sums, 3);
+  double sums[4] = {system->matrix->energy(system->matrix->self, cg->u), work_of(cg, cg->u),
+                    system->prescribed ? dot(cg, cg->u, cg->u) : 0,
+                    system->inflow ? gpuopt_local_runs_dot(system->inflow, cg->u) : 0};
+  total(cg, sums, 4);
+  cg->unreal = system->inflow ? 2 * sums[3] - system->idle_energy : 0;
   if (!isfinite(sums[0] + sums[1])) return OUT_OF_RANGE;
   /* Loads so small that the solution underflows. */
   if (sums[0] == 0 && !system->prescribed && (system->sparse || cg->b_squared > 0)) return OUT_OF_RANGE;

@@ -46,6 +46,10 @@ typedef struct gpuopt_system {
   const void *dense;                     /* b, or else NULL and: */
   const gpuopt_local_runs *sparse;
   bool prescribed; /* u is not 0 at every fixed unknown */
+  /* Springs whose far ends have moved hold less than u.K.u says, by 2 inflow.u - idle_energy. NULL if none.
+   */
+  const gpuopt_local_runs *inflow;
+  double idle_energy;
 } gpuopt_system;
 
 /* Checks options, which may be NULL, and fills in the defaults. Does not communicate. */

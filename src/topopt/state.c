@@ -88,8 +88,14 @@ void gpuopt_state_release(gpuopt_state *state) { gpuopt_object_release(state); }
 static gpuopt_status solve(gpuopt_state *state, const char *name, const void *force, bool prescribed, void *u,
                            gpuopt_solve_info *info) {
   const gpuopt_problem *problem = state->problem;
-  const gpuopt_system system = {name,  &state->stencil->matrix,        &state->multigrid->base,
-                                force, force ? NULL : &problem->loads, prescribed};
+  const gpuopt_system system = {name,
+                                &state->stencil->matrix,
+                                &state->multigrid->base,
+                                force,
+                                force ? NULL : &problem->loads,
+                                prescribed,
+                                prescribed && problem->film_energy > 0 ? &problem->inflow : NULL,
+                                problem->film_energy};
   if (prescribed)
     gpuopt_local_runs_assign(&problem->supports.local, u);
   else

@@ -28,6 +28,14 @@ for _, cells in ipairs {{40, 9}, {21, 13, 10}} do
   end)
 end
 
+t.case("a stiff film to another temperature does not loosen the solve", function()
+  local problem, grid = pose({30, 30}, {supports = {{where = {x = 0}}},
+    convection = {{where = {x = 30}, coefficient = 1e6, ambient = 1}}})
+  local rho = grid:field(function(x, y) return 0.55 + 0.4 * math.sin(x * y) end)
+  local exact = problem:solve(rho, {tolerance = 1e-12}):energy()
+  t.near(problem:solve(rho, {tolerance = 1e-3}):energy() / exact, 1, 1e-5)
+end)
+
 t.case("f32 keeps a difference of millikelvins at room temperature", function()
   local problem, grid = pose({64, 6}, {supports = {{where = {x = 0}, value = 293}},
     loads = {{where = {x = 64}, heat = 6e-5}}}, "f32")

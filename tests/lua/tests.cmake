@@ -62,6 +62,12 @@ add_executable(test_lua_host ${lua_tests_dir}/host.c)
 target_include_directories(test_lua_host SYSTEM PRIVATE ${LUA_INCLUDE_DIR})
 target_link_libraries(test_lua_host PRIVATE gpuopt gpuopt_settings ${LUA_LIBRARIES})
 add_test(NAME lua.host COMMAND test_lua_host)
+if(GPUOPT_WITH_CUDA)
+  add_executable(test_cuda_host ${lua_tests_dir}/cuda_host.c)
+  target_link_libraries(test_cuda_host PRIVATE gpuopt gpuopt_settings CUDA::cudart_static)
+  add_test(NAME lua.host.cuda COMMAND test_cuda_host)
+  set_tests_properties(lua.host.cuda PROPERTIES TIMEOUT 60 SKIP_RETURN_CODE 77 LABELS "lua;cuda")
+endif()
 add_test(NAME lua.exports
   COMMAND ${CMAKE_COMMAND} -DNM=${CMAKE_NM} -DLIBRARY=$<TARGET_FILE:gpuopt>
     -DHEADERS=${PROJECT_SOURCE_DIR}/src/include/gpuopt -P ${lua_tests_dir}/exports.cmake)
