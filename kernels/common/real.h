@@ -6,6 +6,7 @@
  * has its own of:
  *
  *   GPUOPT_DEFINE_LOOP(name, args_type, at)           name(queue, count, args) calls at(&args, i) for each i
+ *   GPUOPT_DEFINE_ROWS(name, args_type, at)           the same for long calls of uneven length, without SIMD
  *   GPUOPT_DEFINE_BOX(name, args_type, at)            name(queue, begin, end, args) calls at(&args, i, j, k)
  *   GPUOPT_DEFINE_BOX_SUM(name, args_type, at)        the same, adding the doubles that they give; it waits
  *   GPUOPT_DEFINE_REDUCTION(name, args_type, at, n)   name(queue, count, args) combines the gpuopt_terms of

@@ -17,6 +17,8 @@ typedef real gpuopt_unaligned_lanes __attribute__((vector_size(GPUOPT_LANES_BYTE
 
 enum { GPUOPT_LANES = GPUOPT_LANES_BYTES / sizeof(real) };
 
+#define GPUOPT_LANE(value, lane) (value)[lane]
+
 GPUOPT_INLINE gpuopt_lanes gpuopt_lanes_zero(void) { return (gpuopt_lanes){0}; }
 GPUOPT_INLINE real gpuopt_lanes_first(gpuopt_lanes value) { return value[0]; }
 /* May run past the end of a row, or into a block's slack. The caller ignores those lanes. */

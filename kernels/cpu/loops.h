@@ -37,6 +37,15 @@ static inline int64_t gpuopt_piece_size(int64_t count) {
       name##_piece(begin, begin + size < count ? begin + size : count, args);                                \
   }
 
+#define GPUOPT_DEFINE_ROWS(name, args_type, at)                                                              \
+  static void name(gpuopt_queue *queue, int64_t count, const args_type args) {                               \
+    const int threads = gpuopt_threads_for(queue, 64 * count);                                               \
+    const int64_t size = count / threads / 8 + 1;                                                            \
+    GPUOPT_PRAGMA(omp parallel for schedule(dynamic) num_threads(threads))                                   \
+    for (int64_t begin = 0; begin < count; begin += size)                                                    \
+      for (int64_t i = begin, end = begin + size < count ? begin + size : count; i < end; i++) at(&args, i); \
+  }
+
 #define GPUOPT_DEFINE_BOX(name, args_type, at)                                                               \
   static void name##_row(int begin, int end, int j, int k, const args_type *shared) {                        \
     const args_type args = *shared;                                                                          \

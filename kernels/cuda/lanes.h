@@ -6,6 +6,10 @@
 
 typedef real gpuopt_lanes;
 
+enum { GPUOPT_LANES = 1 };
+
+#define GPUOPT_LANE(value, lane) (value)
+
 GPUOPT_INLINE gpuopt_lanes gpuopt_lanes_zero(void) { return 0; }
 GPUOPT_INLINE real gpuopt_lanes_first(gpuopt_lanes value) { return value; }
 GPUOPT_INLINE gpuopt_lanes gpuopt_lanes_load(const real *at) { return *at; }

@@ -109,6 +109,15 @@ struct index_box {
     launch(queue, name##_kernel, blocks, block_threads, count, args);                                        \
   }
 
+#define GPUOPT_DEFINE_ROWS(name, args_type, at)                                                              \
+  static __global__ void __launch_bounds__(128)                                                              \
+      name##_kernel(int64_t count, const __grid_constant__ args_type args) {                                 \
+    if (first_index() < count) at(&args, first_index());                                                     \
+  }                                                                                                          \
+  static void name(gpuopt_queue *queue, int64_t count, const args_type args) {                               \
+    launch(queue, name##_kernel, divide_up(count, 128), 128, count, args);                                   \
+  }
+
 #define GPUOPT_DEFINE_BOX(name, args_type, at)                                                               \
   static __global__ void name##_kernel(index_box box, const __grid_constant__ args_type args) {              \
     int i, j, k;                                                                                             \

@@ -17,6 +17,8 @@ typedef struct gpuopt_layout {
   int64_t plane_points;
   int components;
   bool on_nodes;
+  const void *shares; /* NULL, or the weights of a mean: on the owner's device, in `shares_dtype` */
+  gpuopt_dtype shares_dtype;
 } gpuopt_layout;
 
 /* The labels of one axis: a run of the texts in a store that arrays share. Both are NULL if there are none.

@@ -32,8 +32,24 @@ static gpuopt_status norm(const gpuopt_array *array, double *result) {
   return status;
 }
 
+/* The shares are rounded, so they are added up too. */
+static gpuopt_status weighted_mean(const gpuopt_array *array, double *result) {
+  gpuopt_array shares = *array, *values = NULL;
+  shares.device = array->layout.home;
+  shares.dtype = array->layout.shares_dtype;
+  const gpuopt_array_kernels *kernels = gpuopt_array_kernels_of(&shares);
+  gpuopt_queue *queue = shares.device->queue;
+  const gpuopt_status status = gpuopt_array_conform(array, &shares, "array:mean", &values);
+  if (status) return status;
+  *result = kernels->dot(queue, array->n_local, values->data, array->layout.shares) /
+            kernels->sum(queue, array->n_local, array->layout.shares);
+  gpuopt_array_release(values);
+  return gpuopt_device_status(shares.device);
+}
+
 static gpuopt_status reduce_all(const gpuopt_array *array, gpuopt_statistic statistic, double *result) {
   if (statistic == GPUOPT_STATISTIC_NORM) return norm(array, result);
+  if (statistic == GPUOPT_STATISTIC_MEAN && array->layout.shares) return weighted_mean(array, result);
   const gpuopt_array_kernels *kernels = gpuopt_array_kernels_of(array);
   gpuopt_device *device = array->device;
   const bool extreme = statistic == GPUOPT_STATISTIC_MIN || statistic == GPUOPT_STATISTIC_MAX;
@@ -93,6 +109,9 @@ static gpuopt_status reduce_whole(const gpuopt_array *whole, gpuopt_statistic st
 gpuopt_status gpuopt_array_reduce_axis(const gpuopt_array *array, gpuopt_statistic statistic, int axis,
                                        gpuopt_array **result) {
   *result = NULL;
+  if (statistic == GPUOPT_STATISTIC_MEAN && array->layout.shares)
+    return gpuopt_fail(array->object.ctx, GPUOPT_INVALID,
+                       "array:mean: a mesh's cells have no axes; leave out axis");
   gpuopt_array *whole;
   gpuopt_status status = gpuopt_array_whole(array, &whole);
   if (status == GPUOPT_OK)

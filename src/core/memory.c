@@ -185,6 +185,12 @@ void *gpuopt_block_borrow(gpuopt_device *device, size_t nbytes) {
   return take_block(device, nbytes, MAX_BORROW_RATIO);
 }
 
+void *gpuopt_block_place(gpuopt_device *device, const void *host, size_t nbytes) {
+  void *block = gpuopt_block_allocate(device, nbytes);
+  if (block && host) device->backend->upload(device->queue, block, host, nbytes);
+  return block;
+}
+
 void gpuopt_block_free(gpuopt_device *device, void *address) {
   if (!address) return;
   const gpuopt_pool_block block = gpuopt_pool_unregister(&device->pool, address);

@@ -16,6 +16,8 @@ void *gpuopt_block_allocate(gpuopt_device *device, size_t nbytes);
 /* The same for a block that is freed before the call ends: an idle block of up to four times the size will
  * do, so temporaries of different sizes share memory. */
 void *gpuopt_block_borrow(gpuopt_device *device, size_t nbytes);
+/* A block with a copy of host memory, or for NULL with undefined contents. */
+void *gpuopt_block_place(gpuopt_device *device, const void *host, size_t nbytes);
 /* Accepts NULL. The block idles in a pool, which never makes the process larger than its peak of live bytes
  * and GPUOPT_POOL_ALLOWANCE. */
 void gpuopt_block_free(gpuopt_device *device, void *block);

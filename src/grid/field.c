@@ -1,7 +1,7 @@
 /* Arrays on a grid's cells or nodes. */
 #include "core/memory.h"
 #include "expr/evaluate.h"
-#include "grid/grid.h"
+#include "grid/mesh.h"
 
 enum { MAX_COMPONENTS = 9 };
 
@@ -9,11 +9,21 @@ static int64_t count_points(const gpuopt_grid *grid, gpuopt_location location, i
   return grid->options.cells[axis] + (location == GPUOPT_NODES);
 }
 
+static int64_t count_plane_points(const gpuopt_grid *grid, gpuopt_location location) {
+  if (grid->mesh) return location == GPUOPT_NODES ? grid->mesh->host.node_count : grid->mesh->host.count;
+  return count_points(grid, location, 0) *
+         (grid->options.dimension == 3 ? count_points(grid, location, 1) : 1);
+}
+
+gpuopt_space gpuopt_grid_space(const gpuopt_grid *grid, gpuopt_location location, int components) {
+  return gpuopt_space_of(grid->device, grid->comm, grid->options.dtype, grid->starts[location],
+                         components * count_plane_points(grid, location));
+}
+
 gpuopt_array gpuopt_field_model(gpuopt_grid *grid, gpuopt_location location, int components) {
-  const int dimension = grid->options.dimension, rank = grid->comm->rank;
+  const int dimension = grid->mesh ? 1 : grid->options.dimension, rank = grid->comm->rank;
   const int64_t *starts = grid->starts[location];
-  const int64_t plane_points =
-      count_points(grid, location, 0) * (dimension == 3 ? count_points(grid, location, 1) : 1);
+  const int64_t plane_points = count_plane_points(grid, location);
   const int64_t points = plane_points * starts[grid->comm->ranks];
   gpuopt_array model = {.object.ctx = grid->object.ctx,
                         .device = grid->device,
@@ -31,6 +41,8 @@ gpuopt_array gpuopt_field_model(gpuopt_grid *grid, gpuopt_location location, int
                                    .on_nodes = location == GPUOPT_NODES}};
   if (location == GPUOPT_CELLS) {
     model.ndim = dimension;
+    model.layout.shares = grid->mesh ? grid->mesh->shares : NULL;
+    model.layout.shares_dtype = grid->options.dtype;
     for (int axis = 0; axis < dimension; axis++) model.shape[axis] = grid->options.cells[axis];
   }
   return model;
@@ -60,8 +72,36 @@ gpuopt_location gpuopt_field_location(const gpuopt_array *field) {
   return field->layout.on_nodes ? GPUOPT_NODES : GPUOPT_CELLS;
 }
 
+gpuopt_status gpuopt_grid_shares(gpuopt_grid *grid, gpuopt_array **shares) {
+  const gpuopt_array model = gpuopt_field_model(grid, GPUOPT_CELLS, 1);
+  const gpuopt_space cells = gpuopt_grid_space(grid, GPUOPT_CELLS, 1);
+  const gpuopt_status status = gpuopt_array_allocate(&model, "grid:shares", shares);
+  if (status) return status;
+  if (!grid->mesh)
+    return gpuopt_array_deliver(gpuopt_array_fill(*shares, 1 / (double)model.n_global), shares);
+  gpuopt_vector_copy(&cells, (*shares)->data, grid->mesh->shares);
+  return GPUOPT_OK;
+}
+
+static double *mesh_inputs(const gpuopt_grid *grid, gpuopt_location location, gpuopt_evaluation *evaluation) {
+  const int64_t count = count_plane_points(grid, location);
+  double *coordinates =
+      gpuopt_host_allocate(grid->object.ctx, count, evaluation->input_count * sizeof *coordinates);
+  if (!coordinates) return NULL;
+  for (int64_t i = 0; i < count; i++) {
+    double point[3];
+    gpuopt_mesh_point(grid->mesh, location, i, point);
+    for (int axis = 0; axis < evaluation->input_count; axis++) coordinates[i + axis * count] = point[axis];
+  }
+  for (int axis = 0; axis < evaluation->input_count; axis++)
+    evaluation->inputs[axis] =
+        (gpuopt_input){gpuopt_host_place(grid->object.ctx, coordinates + axis * count), 0, 1, count};
+  return coordinates;
+}
+
 double *gpuopt_grid_inputs(const gpuopt_grid *grid, gpuopt_location location, gpuopt_evaluation *evaluation) {
   const int dimension = evaluation->input_count = grid->options.dimension;
+  if (grid->mesh) return mesh_inputs(grid, location, evaluation);
   int64_t total = 0, stride = 1;
   for (int axis = 0; axis < dimension; axis++) total += count_points(grid, location, axis);
   double *coordinates = gpuopt_host_allocate(grid->object.ctx, (size_t)total, sizeof *coordinates);

@@ -3,6 +3,7 @@
 
 #include "core/array_internal.h"
 #include "core/memory.h"
+#include "grid/mesh.h"
 
 #include <float.h>
 #include <inttypes.h>
@@ -94,6 +95,14 @@ static gpuopt_status check_same_on_all_ranks(gpuopt_comm *comm, const gpuopt_gri
 static void destroy_grid(void *object) {
   gpuopt_grid *grid = object;
   gpuopt_host_free(grid->object.ctx, grid->starts[GPUOPT_CELLS]); /* and those of the nodes, which follow */
+  if (grid->mesh) gpuopt_mesh_free(grid->mesh);
+  gpuopt_host_free(grid->object.ctx, grid->mesh);
+}
+
+gpuopt_grid *gpuopt_grid_begin(gpuopt_comm *comm) {
+  gpuopt_grid *grid = gpuopt_object_new(comm->ctx, sizeof *grid, destroy_grid);
+  if (grid) grid->comm = comm;
+  return grid;
 }
 
 static bool split_into_slabs(gpuopt_grid *grid) {
@@ -128,10 +137,9 @@ gpuopt_status gpuopt_grid_new(gpuopt_context *ctx, const gpuopt_grid_options *op
   if (status == GPUOPT_OK) status = check_same_on_all_ranks(comm, &complete);
   if (status != GPUOPT_OK) return status;
 
-  gpuopt_grid *grid = gpuopt_object_new(ctx, sizeof *grid, destroy_grid);
+  gpuopt_grid *grid = gpuopt_grid_begin(comm);
   if (grid) {
     grid->options = complete;
-    grid->comm = comm;
     for (int axis = 0; axis < 3; axis++)
       grid->spacing[axis] = complete.size[axis] / (double)complete.cells[axis];
   }
@@ -147,3 +155,16 @@ gpuopt_status gpuopt_grid_new(gpuopt_context *ctx, const gpuopt_grid_options *op
 gpuopt_grid *gpuopt_grid_retain(gpuopt_grid *grid) { return gpuopt_object_retain(grid); }
 void gpuopt_grid_release(gpuopt_grid *grid) { gpuopt_object_release(grid); }
 const gpuopt_grid_options *gpuopt_grid_describe(const gpuopt_grid *grid) { return &grid->options; }
+
+gpuopt_status gpuopt_grid_require_voxels(const gpuopt_grid *grid, const char *what) {
+  if (!grid->mesh) return GPUOPT_OK;
+  return gpuopt_fail(grid->object.ctx, GPUOPT_UNSUPPORTED, "%s needs a grid of voxels, not a mesh", what);
+}
+
+void gpuopt_grid_node_position(const gpuopt_grid *grid, int64_t node, double position[3]) {
+  int64_t at[3];
+  gpuopt_grid_node_indices(grid, 1, node, at);
+  for (int axis = 0; axis < 3; axis++)
+    position[axis] = grid->mesh ? grid->mesh->host.points[3 * node + axis] - grid->options.origin[axis]
+                                : (double)at[axis] * grid->spacing[axis];
+}

@@ -3,6 +3,7 @@
 #define GPUOPT_GRID_INTERNAL_H
 
 #include "core/array.h"
+#include "grid/space.h"
 
 #include <gpuopt/grid.h>
 
@@ -19,7 +20,15 @@ struct gpuopt_grid {
    * has at least one plane of cells, and owns the nodes below its cells; the last rank also owns the top
    * ones. */
   int64_t *starts[2];
+  struct gpuopt_mesh *mesh; /* NULL for voxels. A mesh's `spacing` is that of gpuopt_mesh_info */
 };
+
+/* One with nothing in it but its ranks, or NULL for GPUOPT_MEMORY. */
+gpuopt_grid *gpuopt_grid_begin(gpuopt_comm *comm);
+/* GPUOPT_UNSUPPORTED for a mesh. `what` starts the message. */
+gpuopt_status gpuopt_grid_require_voxels(const gpuopt_grid *grid, const char *what);
+/* From the grid's origin, whose own digits would be lost in sums. */
+void gpuopt_grid_node_position(const gpuopt_grid *grid, int64_t node, double position[3]);
 
 /* The position of a cell centre or node along an axis. Dividing last gives round numbers where they are
  * due, as 0.3 for the fourth node of ten cells in a unit. */
@@ -49,6 +58,8 @@ static inline int gpuopt_grid_node_indices(const gpuopt_grid *grid, int componen
 
 /* The description of a field, without data or shares, to pass as a `model`. */
 gpuopt_array gpuopt_field_model(gpuopt_grid *grid, gpuopt_location location, int components);
+/* The vectors that are stored as such a field is. */
+gpuopt_space gpuopt_grid_space(const gpuopt_grid *grid, gpuopt_location location, int components);
 
 struct gpuopt_evaluation;
 

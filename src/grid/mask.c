@@ -30,10 +30,7 @@ static gpuopt_status scan(const gpuopt_space *space, const void *mask, const cha
 gpuopt_status gpuopt_mask_scan(gpuopt_grid *grid, const gpuopt_array *mask, const char *what,
                                gpuopt_runs *cells) {
   const gpuopt_array model = gpuopt_field_model(grid, GPUOPT_CELLS, 1);
-  const int64_t *counts = grid->options.cells;
-  const gpuopt_space space =
-      gpuopt_space_of(grid->device, grid->comm, grid->options.dtype, grid->starts[GPUOPT_CELLS],
-                      counts[0] * (grid->options.dimension == 3 ? counts[1] : 1));
+  const gpuopt_space space = gpuopt_grid_space(grid, GPUOPT_CELLS, 1);
   gpuopt_array *field = NULL;
   gpuopt_status status = gpuopt_array_conform(mask, &model, what, &field);
   if (!status) status = gpuopt_comm_agree(grid->comm, scan(&space, field->data, what, cells));

@@ -2,6 +2,7 @@
 
 #include "array.h"
 #include "callback.h"
+#include "mesh.h"
 #include "stl.h"
 #include "subjects.h"
 
@@ -24,6 +25,8 @@ gpuopt_grid *grid_check(script_call *call, int index, const char *what) {
   return grid;
 }
 
+const char *const grid_comms[] = {[GRID_WORLD] = "world", [GRID_SELF] = "self", NULL};
+
 typedef struct grid_options {
   vector cells, size, origin;
   gpuopt_dtype dtype;
@@ -32,17 +35,15 @@ typedef struct grid_options {
 } grid_options;
 
 static int new_grid(script_call *call) {
-  enum { WORLD, SELF };
-  static const char *const comms[] = {[WORLD] = "world", [SELF] = "self", NULL};
   static const option spec[] = {
       {OPTION(grid_options, cells, option_vector), .required = true, .allowed = &range_count},
       {OPTION(grid_options, size, option_vector), .allowed = &range_positive},
       {OPTION(grid_options, origin, option_vector)},
       {OPTION(grid_options, dtype, option_dtype)},
       {OPTION(grid_options, exec, option_string)},
-      {OPTION(grid_options, comm, option_choice), .choices = comms},
+      {OPTION(grid_options, comm, option_choice), .choices = grid_comms},
       {0}};
-  grid_options given = {.dtype = GPUOPT_F32, .comm = WORLD};
+  grid_options given = {.dtype = GPUOPT_F32, .comm = GRID_WORLD};
   options_read(call, 1, NULL, spec, &given);
   int dimension = given.cells.count;
   if (dimension < 2) call_invalid(call, "cells has 1 entry; give 2 or 3, one for each axis");
@@ -50,7 +51,7 @@ static int new_grid(script_call *call) {
   option_check_axes(call, &given.origin, "origin", dimension);
 
   gpuopt_grid_options options = {dimension, .dtype = given.dtype, .exec = given.exec,
-                                 .self = given.comm == SELF};
+                                 .self = given.comm == GRID_SELF};
   for (int axis = 0; axis < dimension; axis++) {
     double cells = given.cells.values[axis];
     if (cells != floor(cells))
@@ -81,12 +82,14 @@ gpuopt_array *grid_push_output(script_call *call, gpuopt_grid *grid, int index) 
 gpuopt_function grid_read_function(script_call *call, int index, const char *what, const gpuopt_grid *grid,
                                    bool predicate, compile_mode mode) {
   const gpuopt_grid_options *box = gpuopt_grid_describe(grid);
+  const bool mesh = gpuopt_mesh_describe(grid).cell_count > 0;
   double samples[CALLBACK_SAMPLES * 3];
   for (int point = 0; point < CALLBACK_SAMPLES; point++)
     for (int axis = 0; axis < box->dimension; axis++) {
-      const int64_t cell = box->cells[axis] * ((point + axis) % CALLBACK_SAMPLES) / CALLBACK_SAMPLES;
+      const int64_t cells = mesh ? CALLBACK_SAMPLES : box->cells[axis];
+      const int64_t cell = cells * ((point + axis) % CALLBACK_SAMPLES) / CALLBACK_SAMPLES;
       samples[point * box->dimension + axis] =
-          box->origin[axis] + ((double)cell + 0.5) * box->size[axis] / (double)box->cells[axis];
+          box->origin[axis] + ((double)cell + 0.5) * box->size[axis] / (double)cells;
     }
   callback_options options = {what, box->dimension, predicate, call_is_split(call, grid)};
   return callback_function(call, index, options, mode, samples);
@@ -124,18 +127,29 @@ static int new_node_field(script_call *call) {
   return 1;
 }
 
-enum { CELLS, SIZE, ORIGIN, SPACING, DTYPE, DEVICE, COMM };
+static int shares(script_call *call) {
+  gpuopt_grid *grid = grid_check(call, 1, NULL);
+  gpuopt_array **field = array_push(call);
+  CALL_ENGINE(call, gpuopt_grid_shares(grid, field));
+  return 1;
+}
+
+enum { CELLS, SIZE, ORIGIN, SPACING, DTYPE, DEVICE, COMM, VOLUME };
 
 static int property(script_call *call) {
   const gpuopt_grid_options *grid = gpuopt_grid_describe(handle_inspect(call, &grid_type));
+  const gpuopt_mesh_info mesh = gpuopt_mesh_describe(handle_inspect(call, &grid_type));
   double spacing[3];
   for (int axis = 0; axis < grid->dimension; axis++)
-    spacing[axis] = grid->size[axis] / (double)grid->cells[axis];
+    spacing[axis] = mesh.cell_count ? mesh.spacing : grid->size[axis] / (double)grid->cells[axis];
   switch (call->variant) {
-  case CELLS: value_push_integers(call->L, grid->dimension, grid->cells); break;
+  case CELLS: value_push_integers(call->L, mesh.cell_count ? 1 : grid->dimension, grid->cells); break;
   case SIZE: value_push_numbers(call->L, grid->dimension, grid->size); break;
   case ORIGIN: value_push_numbers(call->L, grid->dimension, grid->origin); break;
   case SPACING: value_push_numbers(call->L, grid->dimension, spacing); break;
+  case VOLUME:
+    lua_pushnumber(call->L, mesh.cell_count ? mesh.volume : grid->size[0] * grid->size[1] * grid->size[2]);
+    break;
   case DTYPE: lua_pushstring(call->L, option_dtype_names[grid->dtype]); break;
   case DEVICE: lua_pushstring(call->L, grid->exec); break;
   case COMM: lua_pushstring(call->L, grid->self ? "self" : "world"); break;
@@ -149,25 +163,35 @@ static int to_string(script_call *call) {
     return 1;
   }
   const gpuopt_grid_options *grid = gpuopt_grid_describe(handle_inspect(call, &grid_type));
-  lua_pushfstring(call->L, "gpuopt.grid (%s cells, %s, %s)",
-                  array_shape_text(call, grid->dimension, grid->cells), option_dtype_names[grid->dtype],
-                  grid->exec);
+  const bool mesh = gpuopt_mesh_describe(handle_inspect(call, &grid_type)).cell_count > 0;
+  lua_pushfstring(call->L, "gpuopt.%s (%s cells, %s, %s)", mesh ? "mesh" : "grid",
+                  array_shape_text(call, mesh ? 1 : grid->dimension, grid->cells),
+                  option_dtype_names[grid->dtype], grid->exec);
   return 1;
 }
 
 static const binding methods[] = {{"field", new_cell_field, 3, 0},
                                   {"node_field", new_node_field, 4, 0},
+                                  {"shares", shares, 1, 0},
                                   {"voxelize", stl_voxelize, 2, 0},
                                   {0}};
-static const binding properties[] = {{"cells", property, 1, CELLS},   {"size", property, 1, SIZE},
-                                     {"origin", property, 1, ORIGIN}, {"spacing", property, 1, SPACING},
-                                     {"dtype", property, 1, DTYPE},   {"device", property, 1, DEVICE},
-                                     {"comm", property, 1, COMM},     {0}};
+static const binding properties[] = {{"cells", property, 1, CELLS},
+                                     {"size", property, 1, SIZE},
+                                     {"origin", property, 1, ORIGIN},
+                                     {"spacing", property, 1, SPACING},
+                                     {"dtype", property, 1, DTYPE},
+                                     {"device", property, 1, DEVICE},
+                                     {"comm", property, 1, COMM},
+                                     {"volume", property, 1, VOLUME},
+                                     {"nodes", mesh_property, 1, MESH_NODES},
+                                     {"elements", mesh_property, 1, MESH_ELEMENTS},
+                                     {"sets", mesh_property, 1, MESH_SETS},
+                                     {0}};
 static const binding metamethods[] = {{"__tostring", to_string, 1, 0}, {0}};
 
 const handle_type grid_type = {"grid", release_grid, methods, properties, metamethods};
 
-static const binding functions[] = {{"grid", new_grid, 1, 0}, {0}};
+static const binding functions[] = {{"grid", new_grid, 1, 0}, {"mesh", mesh_new, 1, 0}, {0}};
 
 const subject grid_subject = {.functions = functions,
                               .types = (const handle_type *const[]){&grid_type, NULL}};

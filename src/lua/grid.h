@@ -7,6 +7,10 @@
 
 extern const handle_type grid_type;
 
+/* The option `comm`. */
+enum { GRID_WORLD, GRID_SELF };
+extern const char *const grid_comms[];
+
 /* Pushes a share of `grid`, or nil for NULL. */
 void grid_push(script_call *call, gpuopt_grid *grid);
 /* The grid at `index`, for work that is collective over it. `what` is as in handle_check. */

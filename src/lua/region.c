@@ -79,9 +79,12 @@ gpuopt_region grid_read_region(script_call *call, int index, const char *what, c
                            .function = grid_read_function(call, index, what, grid, true, mode)};
   if (handle_is(call->L, index, &array_type))
     return (gpuopt_region){.kind = GPUOPT_REGION_MASK, .mask = array_check(call, index, what)};
+  if (lua_type(call->L, index) == LUA_TSTRING && gpuopt_mesh_describe(grid).cell_count > 0)
+    return (gpuopt_region){.kind = GPUOPT_REGION_SET, .set = value_string(call, index, what)};
   if (!lua_istable(call->L, index))
     value_refuse(call, index, what,
-                 "a box such as {x = 0}, a sphere, a cylinder, a mask from grid:field or grid:voxelize, or a "
+                 "a box such as {x = 0}, a sphere, a cylinder, a mask from grid:field or grid:voxelize, the "
+                 "name of a mesh's set, or a "
                  "function");
   shape_options given = {0};
   options_read(call, index, what, shape_spec, &given);

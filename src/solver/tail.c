@@ -6,14 +6,6 @@ enum { MOST_UNKNOWNS = 800 };
 
 static bool is_whole(const gpuopt_level *level) { return level->voxels->unknowns.comm->ranks == 1; }
 
-/* A block with a copy of `host`, or with undefined contents. */
-static void *place(const gpuopt_tail *tail, const void *host, size_t nbytes) {
-  gpuopt_device *device = tail->space->device;
-  void *block = gpuopt_block_allocate(device, nbytes);
-  if (block && host) device->backend->upload(device->queue, block, host, nbytes);
-  return block;
-}
-
 static bool place_levels(gpuopt_multigrid *multigrid) {
   gpuopt_context *ctx = multigrid->base.object.ctx;
   gpuopt_tail *tail = &multigrid->tail;
@@ -27,7 +19,8 @@ static bool place_levels(gpuopt_multigrid *multigrid) {
         level->thin,        level->springs.owned, level->local_leaks.items, level->local_leaks.count,
         level->transfer};
   }
-  tail->data.levels = place(tail, levels, multigrid->level_count * sizeof *levels);
+  tail->data.levels =
+      gpuopt_block_place(tail->space->device, levels, multigrid->level_count * sizeof *levels);
   gpuopt_host_free(ctx, levels);
   return tail->data.levels;
 }
@@ -51,7 +44,7 @@ static bool place_steps(gpuopt_multigrid *multigrid) {
   gpuopt_cycle_step *notes = gpuopt_host_allocate(ctx, tail->noted, sizeof *notes);
   if (!notes) return false;
   note_steps(multigrid, notes);
-  tail->data.steps = place(tail, notes, tail->noted * sizeof *notes);
+  tail->data.steps = gpuopt_block_place(tail->space->device, notes, tail->noted * sizeof *notes);
   gpuopt_host_free(ctx, notes);
   return tail->data.steps;
 }
@@ -75,11 +68,11 @@ gpuopt_status gpuopt_tail_init(gpuopt_multigrid *multigrid) {
 
   gpuopt_tail_data *data = &tail->data;
   data->rows = direct->size, data->width = direct->width;
-  data->row_of = place(tail, direct->row_of, direct->size * sizeof(int));
-  if (data->row_of) data->band = place(tail, NULL, band_nbytes(direct));
+  data->row_of = gpuopt_block_place(tail->space->device, direct->row_of, direct->size * sizeof(int));
+  if (data->row_of) data->band = gpuopt_block_place(tail->space->device, NULL, band_nbytes(direct));
   if (data->band)
-    data->forces =
-        place(tail, NULL, gpuopt_space_nbytes(tail->space, 24 * levels[depth].voxels->cells.count));
+    data->forces = gpuopt_block_place(
+        tail->space->device, NULL, gpuopt_space_nbytes(tail->space, 24 * levels[depth].voxels->cells.count));
   return data->forces && place_levels(multigrid) && place_steps(multigrid) ? GPUOPT_OK : GPUOPT_MEMORY;
 }
 

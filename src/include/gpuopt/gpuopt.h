@@ -10,6 +10,7 @@
 #include <gpuopt/de.h>
 #include <gpuopt/grid.h>
 #include <gpuopt/io.h>
+#include <gpuopt/mesh.h>
 #include <gpuopt/mma.h>
 #include <gpuopt/shaping.h>
 #include <gpuopt/solver.h>

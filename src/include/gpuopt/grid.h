@@ -47,7 +47,8 @@ typedef enum gpuopt_region_kind {
   GPUOPT_REGION_FUNCTION,
   GPUOPT_REGION_SPHERE,
   GPUOPT_REGION_CYLINDER,
-  GPUOPT_REGION_MASK
+  GPUOPT_REGION_MASK,
+  GPUOPT_REGION_SET
 } gpuopt_region_kind;
 
 /* Selects nodes or cell centres. All zeros is the whole grid. */
@@ -63,6 +64,7 @@ typedef struct gpuopt_region {
   double from[3], to[3], radius;
   /* A cell field: selects the cells at 0.5 or above, or their corners. Used only by the call. */
   const gpuopt_array *mask;
+  const char *set; /* the name of one of a mesh's sets, in any case if none matches exactly */
 } gpuopt_region;
 
 #endif
