@@ -1,15 +1,19 @@
 cmake_minimum_required(VERSION 3.22)
 file(STRINGS src/include/gpuopt/core.h version_line REGEX "define GPUOPT_VERSION ")
 string(REGEX MATCH "[0-9.]+" version "${version_line}")
-project(gpuopt VERSION ${version} LANGUAGES C)
+project(gpuopt VERSION ${version} LANGUAGES C
+  DESCRIPTION "Topology optimization, differential evolution and copulas, scripted in Lua")
 
 option(GPUOPT_CUDA "Build the CUDA backend if nvcc is found" ON)
+option(GPUOPT_INSTALL "Add the rules for installing and packaging" ${PROJECT_IS_TOP_LEVEL})
 option(GPUOPT_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
 option(GPUOPT_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(GPUOPT_WERROR "Treat compiler warnings as errors" OFF)
 
 if(NOT CMAKE_BUILD_TYPE AND PROJECT_IS_TOP_LEVEL)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
+elseif(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
+  string(APPEND CMAKE_C_FLAGS " ${CMAKE_C_FLAGS_RELEASE}") # for gpuopt alone, not for the project around it
 endif()
 set(CMAKE_C_STANDARD 11)
 set(CMAKE_C_EXTENSIONS OFF)
@@ -34,6 +38,9 @@ endif()
 
 add_subdirectory(kernels)
 add_subdirectory(src)
+if(GPUOPT_INSTALL)
+  include(cmake/Install.cmake)
+endif()
 if(GPUOPT_TESTS)
   enable_testing()
   add_subdirectory(tests)

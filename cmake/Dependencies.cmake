@@ -38,3 +38,21 @@ if(GPUOPT_CUDA)
   endif()
 endif()
 message(STATUS "gpuopt: CUDA backend ${GPUOPT_WITH_CUDA}")
+
+# What a user of the static library must link: the very libraries found above, as -lNAME where the compiler
+# finds them unaided, and otherwise by path.
+set(libraries ${LUA_LIBRARIES} ${HDF5_C_LIBRARIES} ${MPI_C_LIBRARIES} ${PNG_LIBRARY} ${ZLIB_LIBRARIES}
+  ${jansson_LINK_LIBRARIES} ${OpenMP_C_LIBRARIES})
+if(GPUOPT_WITH_CUDA)
+  list(APPEND libraries ${CUDA_cudart_static_LIBRARY} -lstdc++ -lrt -lpthread -ldl)
+endif()
+list(REMOVE_ITEM libraries optimized debug)
+set(GPUOPT_SYSTEM_LIBRARIES "")
+foreach(library ${libraries} -lm)
+  get_filename_component(folder ${library} DIRECTORY)
+  if(folder IN_LIST CMAKE_C_IMPLICIT_LINK_DIRECTORIES AND library MATCHES "/lib([^/]+)\\.(so|a)$")
+    set(library -l${CMAKE_MATCH_1})
+  endif()
+  list(REMOVE_ITEM GPUOPT_SYSTEM_LIBRARIES ${library})
+  list(APPEND GPUOPT_SYSTEM_LIBRARIES ${library})
+endforeach()

@@ -45,3 +45,9 @@ endforeach()
 include(lua/tests.cmake)
 include(output/tests.cmake)
 include(copula/tests.cmake)
+
+if(GPUOPT_INSTALL AND NOT GPUOPT_SANITIZE)
+  add_test(NAME install COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/install/check ${PROJECT_BINARY_DIR})
+  set_tests_properties(install PROPERTIES TIMEOUT 300 LABELS "slow;cpu"
+    ENVIRONMENT "CMAKE=${CMAKE_COMMAND};CC=${CMAKE_C_COMPILER};MPIEXEC=${MPIEXEC_EXECUTABLE}")
+endif()

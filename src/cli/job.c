@@ -35,18 +35,25 @@ static struct {
   size_t warning_count;
 } job;
 
-void job_start(bool quiet) {
+static void fail_to_start(void) {
+  perror("gpuopt: cannot start");
+  MPI_Abort(MPI_COMM_WORLD, EXIT_FAILURE);
+}
+
+void job_join(void) {
   int provided;
   MPI_Init_thread(NULL, NULL, MPI_THREAD_FUNNELED, &provided);
   MPI_Comm_dup(MPI_COMM_WORLD, &job.comm);
   MPI_Comm_rank(job.comm, &job.rank);
   MPI_Comm_size(job.comm, &job.ranks);
-  job.quiet = quiet;
   job.farewells = calloc(job.ranks, sizeof *job.farewells);
-  if (!job.farewells || (job.rank > 0 && !freopen("/dev/null", "w", stdout))) {
-    perror("gpuopt: cannot start");
-    MPI_Abort(MPI_COMM_WORLD, EXIT_FAILURE);
-  }
+  if (!job.farewells) fail_to_start();
+}
+
+void job_start(bool quiet) {
+  job_join();
+  job.quiet = quiet;
+  if (job.rank > 0 && !freopen("/dev/null", "w", stdout)) fail_to_start();
   /* Whole lines, so that results keep their order with progress and survive an abort. */
   setvbuf(stdout, NULL, _IOLBF, BUFSIZ);
 }
@@ -167,7 +174,7 @@ static bool report(const char *message) {
   return false;
 }
 
-void job_end(job_ending ending, int code, const char *message) {
+int job_leave(job_ending ending, int code, const char *message) {
   fflush(NULL);
   farewell own = {true, ending, code, message ? hash(message) : 0};
   job.farewells[job.rank] = own;
@@ -188,5 +195,7 @@ void job_end(job_ending ending, int code, const char *message) {
   MPI_Barrier(job.comm);
   MPI_Comm_free(&job.comm);
   MPI_Finalize();
-  exit(code);
+  return code;
 }
+
+void job_end(job_ending ending, int code, const char *message) { exit(job_leave(ending, code, message)); }

@@ -5,7 +5,9 @@
 
 #include <gpuopt/core.h>
 
-/* Starts MPI, and silences stdout on all ranks but the first. */
+/* Starts MPI. */
+void job_join(void);
+/* The same, and silences stdout on all ranks but the first. */
 void job_start(bool quiet);
 int job_ranks(void);
 
@@ -22,5 +24,7 @@ typedef enum job_ending {
 /* Ends this process with the others. `message`, unless NULL, is printed once however many ranks share it.
  * With a code of 0 it waits for ranks that still work; any other code ends them within seconds. */
 _Noreturn void job_end(job_ending ending, int code, const char *message);
+/* The same for a process that is exiting already. Unless it aborts the job, it returns the job's code. */
+int job_leave(job_ending ending, int code, const char *message);
 
 #endif

@@ -2,6 +2,7 @@
 #include "array.h"
 #include "embedded.h"
 #include "error.h"
+#include "module/launcher.h"
 #include "subjects.h"
 
 #include <gpuopt/lua.h>
@@ -129,11 +130,15 @@ static void log_to_stderr(void *user, gpuopt_log_level level, const char *messag
     fprintf(stderr, "%s\n", message);
 }
 
+/* The libraries leave MPI to their host. Only the module gpuopt.so replaces this. */
+__attribute__((weak)) void launcher_join(gpuopt_context_options *options) { (void)options; }
+
 static void open_with_own_context(lua_State *L) {
   binding_state *state = prepare_state(L);
+  gpuopt_context_options options = {.log = log_to_stderr, .log_user = state};
+  launcher_join(&options);
   gpuopt_context *ctx;
-  gpuopt_status status =
-      gpuopt_context_new(&(gpuopt_context_options){.log = log_to_stderr, .log_user = state}, &ctx);
+  gpuopt_status status = gpuopt_context_new(&options, &ctx);
   if (status == GPUOPT_OK) {
     state->ctx = ctx;
     return;
