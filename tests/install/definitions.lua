@@ -1,4 +1,4 @@
--- Checks that the installed definitions, the files in `arg`, name every function of the module and no internals.
+-- Checks that the definitions, the files in `arg`, name every function of the module and no internals.
 local text = ""
 for _, path in ipairs(arg) do
   local file <close> = assert(io.open(path))
@@ -11,7 +11,8 @@ local function check(functions)
     if type(value) == "table" then
       check(value)
     elseif type(value) == "function" then
-      assert(text:find("\nfunction [%w_.]+[.:]" .. name .. "%("), name .. " has no definition")
+      local defined = text:find("\nfunction [%w_.]+[.:]" .. name .. "%(")
+      assert(defined or text:find("@field " .. name .. " fun%("), name .. " has no definition")
     end
   end
 end
