@@ -16,5 +16,5 @@ end
 local x = gpuopt.de.minimize {objective = squared_error, bounds = {{-100, 100}, {-10, 10}}}.x
 
 local first = gpuopt.rank * #measured
-for i = 1, #measured do measured[i] = measured[i] - x[1] - x[2] * (first + i - 1) end
+for i = 1, #measured do measured:set(i, measured:get(i) - x[1] - x[2] * (first + i - 1)) end
 rawset(_G, "line", gpuopt.array(x))
