@@ -2,6 +2,7 @@
 #include "core/link.h"
 
 #include "core/internal.h"
+#include "core/turn.h"
 #include "cpu/system.h"
 
 #include <math.h>
@@ -16,7 +17,7 @@ enum { PATIENCE = 256, PINNABLE_ALIGNMENT = 65536 };
 
 #define SECONDS_BETWEEN_REPORTS 0.2
 
-void gpuopt_link_wait(const gpuopt_link *link, MPI_Request *request) {
+static void poll_until_done(const gpuopt_link *link, MPI_Request *request) {
   double start = MPI_Wtime(), reported = 0;
   for (int patience = link->patience;;) {
     int done;
@@ -32,6 +33,12 @@ void gpuopt_link_wait(const gpuopt_link *link, MPI_Request *request) {
     reported = waited;
     link->wait(link->wait_user, waited);
   }
+}
+
+void gpuopt_link_wait(const gpuopt_link *link, MPI_Request *request) {
+  const int paused = gpuopt_turn_pause();
+  poll_until_done(link, request);
+  gpuopt_turn_resume(paused);
 }
 
 void gpuopt_link_allgather(const gpuopt_link *link, const void *mine, size_t nbytes, void *all) {

@@ -1,6 +1,7 @@
 #include "io/h5.h"
 
 #include "core/memory.h"
+#include "core/turn.h"
 #include "grid/grid.h"
 #include "io/h5_calls.h"
 #include "io/h5_driver.h"
@@ -9,15 +10,30 @@
 #include <stdio.h>
 #include <string.h>
 
-gpuopt_h5_silence gpuopt_h5_silence_begin(void) {
-  gpuopt_h5_silence silence = {0};
+/* A thread-safe HDF5 has a handler for each thread, and any other has one for all. */
+#ifdef H5_HAVE_THREADSAFE
+#define PER_HANDLER _Thread_local
+#else
+#define PER_HANDLER
+#endif
+
+static PER_HANDLER struct {
+  int users;
+  bool active;
+  H5E_auto2_t handler;
+  void *data;
+} silence;
+
+void gpuopt_h5_enter(void) {
+  gpuopt_turn_begin();
+  if (silence.users++ > 0) return;
   silence.active = H5Eget_auto2(H5E_DEFAULT, &silence.handler, &silence.data) >= 0 &&
                    H5Eset_auto2(H5E_DEFAULT, NULL, NULL) >= 0;
-  return silence;
 }
 
-void gpuopt_h5_silence_end(gpuopt_h5_silence silence) {
-  if (silence.active) H5Eset_auto2(H5E_DEFAULT, silence.handler, silence.data);
+void gpuopt_h5_leave(void) {
+  if (--silence.users == 0 && silence.active) H5Eset_auto2(H5E_DEFAULT, silence.handler, silence.data);
+  gpuopt_turn_end();
 }
 
 static herr_t report_cause(unsigned depth, const H5E_error2_t *error, void *ctx) {
@@ -33,7 +49,8 @@ static void create(gpuopt_file *file, H5F_libver_t oldest, int user_nbytes, gpuo
   *h5 = (gpuopt_h5){
       .file = file, .root = H5I_INVALID_HID, .driver = H5I_INVALID_HID, .link_properties = H5I_INVALID_HID};
   if (!is_active(h5)) return;
-  h5->silence = gpuopt_h5_silence_begin();
+  gpuopt_h5_enter();
+  h5->entered = true;
   h5->link_properties = checked(h5, H5Pcreate(H5P_LINK_CREATE));
   checked(h5, H5Pset_char_encoding(h5->link_properties, H5T_CSET_UTF8));
 
@@ -54,7 +71,7 @@ gpuopt_status gpuopt_h5_close(gpuopt_h5 *h5) {
   release(h5, H5Fclose, h5->root);
   release(h5, H5Pclose, h5->link_properties);
   release(h5, H5FDunregister, h5->driver);
-  gpuopt_h5_silence_end(h5->silence);
+  if (h5->entered) gpuopt_h5_leave();
   return h5->status;
 }
 

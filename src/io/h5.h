@@ -13,15 +13,10 @@
 
 #include <hdf5.h>
 
-/* The host's handler of HDF5 errors, which is set aside while we use HDF5. */
-typedef struct gpuopt_h5_silence {
-  bool active;
-  H5E_auto2_t handler;
-  void *data;
-} gpuopt_h5_silence;
-
-gpuopt_h5_silence gpuopt_h5_silence_begin(void);
-void gpuopt_h5_silence_end(gpuopt_h5_silence silence);
+/* Every use of HDF5 lies between these two. They take this thread's turn (core/turn.h), and set aside the
+ * host's handler of HDF5 errors. */
+void gpuopt_h5_enter(void);
+void gpuopt_h5_leave(void);
 /* Adds the cause of HDF5's last failure to the context's message. */
 void gpuopt_h5_explain(gpuopt_context *ctx);
 
@@ -43,7 +38,7 @@ typedef struct gpuopt_h5 {
   gpuopt_status status; /* this rank's */
   hid_t root;           /* the group at the top */
   hid_t driver, link_properties;
-  gpuopt_h5_silence silence;
+  bool entered;
 } gpuopt_h5;
 
 /* Always to be followed by gpuopt_h5_close, which reports any failure. *h5 must not move meanwhile. */

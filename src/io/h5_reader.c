@@ -31,7 +31,8 @@ static herr_t refuse_other_file(const char *parent, const char *group, const cha
 
 /* Does without a lock where the file system has none, as on many clusters. */
 static gpuopt_status open_file(gpuopt_h5_reader *reader) {
-  reader->silence = gpuopt_h5_silence_begin();
+  gpuopt_h5_enter();
+  reader->entered = true;
   reader->access = H5Pcreate(H5P_DATASET_ACCESS);
   const hid_t access = H5Pcreate(H5P_FILE_ACCESS);
 #if H5_VERSION_GE(1, 10, 7) && !(H5_VERS_MINOR == 12 && H5_VERS_RELEASE == 0)
@@ -62,7 +63,7 @@ gpuopt_status gpuopt_h5_reader_open(gpuopt_comm *comm, const char *operation, co
 void gpuopt_h5_reader_close(gpuopt_h5_reader *reader) {
   gpuopt_h5_drop(reader->root);
   gpuopt_h5_drop(reader->access);
-  gpuopt_h5_silence_end(reader->silence);
+  if (reader->entered) gpuopt_h5_leave();
 }
 
 /* Texts */

@@ -15,8 +15,7 @@ typedef struct gpuopt_h5_reader {
   const char *operation, *path; /* the caller's, for messages */
   int64_t format;               /* the version of our layout, or 0 for a file from elsewhere */
   hid_t root, access;
-  bool met_other_file;
-  gpuopt_h5_silence silence;
+  bool entered, met_other_file;
 } gpuopt_h5_reader;
 
 /* Refuses a newer layout. Always to be followed by gpuopt_h5_reader_close; *reader must not move meanwhile.

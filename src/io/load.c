@@ -188,9 +188,9 @@ static gpuopt_status examine(const loading *self, int *descriptor, bool *is_npy)
                        "load: '%s' is a zip archive, such as .npz; unzip it and load its .npy files",
                        self->path);
   if (*is_npy) return GPUOPT_OK;
-  const gpuopt_h5_silence silence = gpuopt_h5_silence_begin();
+  gpuopt_h5_enter();
   const htri_t is_hdf5 = H5Fis_hdf5(self->path);
-  gpuopt_h5_silence_end(silence);
+  gpuopt_h5_leave();
   if (is_hdf5 != 0) return GPUOPT_OK;
   return gpuopt_fail(ctx, GPUOPT_IO, "load: '%s' is %s; check the path, or for a table use read_csv",
                      self->path,
