@@ -5,7 +5,7 @@
 ---@alias gpuopt.Exec "auto"|"cpu"|"cuda"|"metal"|string
 
 ---@class gpuopt.Error
----@field kind "invalid"|"unavailable"|"unsupported"|"device"|"memory"|"io"|"numerical"
+---@field kind "invalid"|"unavailable"|"unsupported"|"device"|"memory"|"io"|"numerical"|"cancelled"
 ---@field message string
 ---@field traceback string
 

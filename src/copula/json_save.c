@@ -1,8 +1,8 @@
 /* Writes the files of json.h as it goes, with a line for each pair and each row. */
 #include "copula/family.h"
 #include "copula/json.h"
-#include "copula/numerals.h"
 #include "copula/vine_structure.h"
+#include "core/numerals.h"
 #include "io/file.h"
 
 #include <inttypes.h>

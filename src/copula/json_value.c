@@ -1,9 +1,10 @@
 /* Parses JSON, and takes values from it with messages that name their places. */
 #include "copula/json.h"
-#include "copula/numerals.h"
 #include "core/memory.h"
+#include "core/numerals.h"
 #include "io/text.h"
 
+#include <langinfo.h>
 #include <limits.h>
 #include <math.h>
 #include <stdarg.h>
@@ -30,8 +31,12 @@ static gpuopt_status check_room(gpuopt_context *ctx, const char *what, const cha
 static gpuopt_status parse(gpuopt_context *ctx, const char *what, const char *text, size_t nbytes,
                            json_t **document) {
   json_error_t error = {0};
-  locale_t hosts = gpuopt_numerals_begin();
-  if (hosts) *document = json_loadb(text, nbytes, JSON_REJECT_DUPLICATES | JSON_DECODE_INT_AS_REAL, &error);
+  /* Jansson copes with a decimal mark of one byte. It asks localeconv, whose answer all threads share, so
+   * this thread's locale is changed only where it must be. */
+  const bool copes = strlen(nl_langinfo(RADIXCHAR)) == 1;
+  locale_t hosts = copes ? (locale_t)0 : gpuopt_numerals_begin();
+  if (copes || hosts)
+    *document = json_loadb(text, nbytes, JSON_REJECT_DUPLICATES | JSON_DECODE_INT_AS_REAL, &error);
   gpuopt_numerals_end(hosts);
   if (*document) return GPUOPT_OK;
   if (!error.text[0] || json_error_code(&error) == json_error_out_of_memory)

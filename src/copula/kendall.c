@@ -126,17 +126,20 @@ static gpuopt_status rank_columns(gpuopt_context *ctx, const ranking *ranks, con
   return GPUOPT_OK;
 }
 
-static gpuopt_status count_pairs(gpuopt_context *ctx, const ranking *ranks, int64_t count,
+static gpuopt_status count_pairs(gpuopt_context *ctx, const char *what, const ranking *ranks, int64_t count,
                                  gpuopt_column_pair *pairs) {
   const int threads = threads_for(ctx, count, ranks->rows);
   const int64_t words = ranks->rows / 64 + ranks->rows / 4 + 16; /* with a gap between the threads' parts */
   rank_word *scratch = gpuopt_host_allocate(ctx, (size_t)threads * (size_t)words, sizeof *scratch);
   if (!scratch) return GPUOPT_MEMORY;
-#pragma omp parallel for schedule(guided) num_threads(threads)
-  for (int64_t i = 0; i < count; i++)
-    pairs[i].tau = tau_of(ranks, pairs[i].columns, scratch + words * omp_get_thread_num());
+  bool cancelled = false;
+#pragma omp parallel for schedule(guided) num_threads(threads) reduction(|| : cancelled)
+  for (int64_t i = 0; i < count; i++) {
+    cancelled = cancelled || gpuopt_is_cancelled(ctx);
+    if (!cancelled) pairs[i].tau = tau_of(ranks, pairs[i].columns, scratch + words * omp_get_thread_num());
+  }
   gpuopt_host_free(ctx, scratch);
-  return GPUOPT_OK;
+  return cancelled ? gpuopt_fail_cancelled(ctx, what) : GPUOPT_OK;
 }
 
 gpuopt_status gpuopt_kendall_taus(gpuopt_context *ctx, const char *what, const double *values, int64_t rows,
@@ -150,7 +153,7 @@ gpuopt_status gpuopt_kendall_taus(gpuopt_context *ctx, const char *what, const d
   ranks.rank = ranks.order + size;
   ranks.untied = gpuopt_host_allocate(ctx, (size_t)columns, sizeof(int64_t));
   gpuopt_status status = ranks.untied ? rank_columns(ctx, &ranks, values, columns) : GPUOPT_MEMORY;
-  if (status == GPUOPT_OK) status = count_pairs(ctx, &ranks, pair_count, pairs);
+  if (status == GPUOPT_OK) status = count_pairs(ctx, what, &ranks, pair_count, pairs);
   gpuopt_host_free(ctx, ranks.untied);
   gpuopt_host_free(ctx, ranks.order);
   return status;

@@ -67,6 +67,7 @@ static gpuopt_status run_pass(const gpuopt_likelihood *self, const gpuopt_multiv
                               const double *factor, gpuopt_chunk_kernel *kernel, bool from_scores,
                               double *results) {
   gpuopt_device *device = self->device;
+  if (gpuopt_is_cancelled(device->ctx)) return gpuopt_fail_cancelled(device->ctx, self->what);
   gpuopt_chunk chunk = {.count = self->rows,
                         .points = from_scores ? self->scores : self->points->data,
                         .points_stride = from_scores ? self->stride : self->rows,

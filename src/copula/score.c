@@ -73,10 +73,11 @@ static gpuopt_status load_points(gpuopt_scorer *scorer, const gpuopt_array *poin
   return GPUOPT_OK;
 }
 
-gpuopt_status gpuopt_scorer_open(gpuopt_device *device, const gpuopt_array *points, double clip_eps,
-                                 gpuopt_scorer *scorer) {
+gpuopt_status gpuopt_scorer_open(gpuopt_device *device, const char *what, const gpuopt_array *points,
+                                 double clip_eps, gpuopt_scorer *scorer) {
   const int64_t rows = points->shape[0], dimension = points->shape[1], strands = strands_for(rows);
   *scorer = (gpuopt_scorer){.device = device,
+                            .what = what,
                             .batch.data.rows = rows,
                             .columns = (int)dimension,
                             .sums = {.blocks = strands / GPUOPT_FIT_STRANDS,

@@ -7,6 +7,7 @@
 
 typedef struct gpuopt_scorer {
   gpuopt_device *device;
+  const char *what; /* starts a message */
   gpuopt_fit_batch batch;
   int columns;
 
@@ -23,8 +24,8 @@ typedef struct gpuopt_scorer {
 /* The most device memory that a scorer takes. */
 size_t gpuopt_scorer_nbytes(int64_t rows, int dimension);
 /* Starts with the clipped points as its data. The caller closes it, also after a failure. */
-gpuopt_status gpuopt_scorer_open(gpuopt_device *device, const gpuopt_array *points, double clip_eps,
-                                 gpuopt_scorer *scorer);
+gpuopt_status gpuopt_scorer_open(gpuopt_device *device, const char *what, const gpuopt_array *points,
+                                 double clip_eps, gpuopt_scorer *scorer);
 void gpuopt_scorer_close(gpuopt_scorer *scorer);
 
 /* Asks for a log-likelihood, which is in *answer after the next flush. Requests in a row that differ only in

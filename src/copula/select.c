@@ -135,6 +135,8 @@ static bool ask_round(gpuopt_scorer *scorer, const contest *entry) {
 
 static gpuopt_status hold_contests(gpuopt_scorer *scorer, const rules *by, int count, contest *entries) {
   for (bool going = true; going;) {
+    if (gpuopt_is_cancelled(scorer->device->ctx))
+      return gpuopt_fail_cancelled(scorer->device->ctx, scorer->what);
     bool asked[MOST_CONTESTS];
     going = false;
     for (int i = 0; i < count; i++) going |= asked[i] = ask_round(scorer, &entries[i]);

@@ -183,7 +183,8 @@ gpuopt_status gpuopt_select_vine(void *user, gpuopt_device *device) {
   if (job->most_trees == 0) return GPUOPT_OK;
   const int dimension = (int)job->points->shape[1];
   storey at = {.job = job, .node_count = dimension};
-  gpuopt_status status = gpuopt_scorer_open(device, job->points, job->options.batch.clip_eps, &at.scorer);
+  gpuopt_status status =
+      gpuopt_scorer_open(device, job->what, job->points, job->options.batch.clip_eps, &at.scorer);
   if (status != GPUOPT_OK) goto done;
   at.nodes = gpuopt_host_allocate(device->ctx, 2 * (size_t)dimension, sizeof *at.nodes);
   at.edges = at.nodes ? gpuopt_host_allocate(device->ctx, (size_t)dimension, sizeof *at.edges) : NULL;

@@ -1,7 +1,7 @@
 /* Models as tables for people to read. */
 #include "copula/family.h"
 #include "copula/model.h"
-#include "copula/numerals.h"
+#include "core/numerals.h"
 
 #include <inttypes.h>
 #include <math.h>

@@ -1,5 +1,6 @@
 /* A context's life, and its settings from the options and the environment. */
 #include "core/internal.h"
+#include "core/numerals.h"
 
 #include <ctype.h>
 #include <stdlib.h>
@@ -43,7 +44,9 @@ static gpuopt_status choose_threads(gpuopt_context *ctx, int threads) {
 static double parse_bytes(const char *text) {
   static const char prefixes[] = "KMGT";
   char *unit;
+  locale_t hosts = gpuopt_numerals_begin();
   double nbytes = strtod(text, &unit);
+  gpuopt_numerals_end(hosts);
   unit += strspn(unit, " ");
   const char *prefix = *unit ? strchr(prefixes, toupper((unsigned char)*unit)) : NULL;
   if (prefix) {
@@ -123,6 +126,14 @@ gpuopt_status gpuopt_context_clock(gpuopt_context *ctx, double *seconds) {
 }
 
 void gpuopt_context_request_stop(gpuopt_context *ctx) { atomic_store(&ctx->stop, true); }
+
+void gpuopt_context_clear_stop(gpuopt_context *ctx) { atomic_store(&ctx->stop, false); }
+
+bool gpuopt_is_cancelled(const gpuopt_context *ctx) { return atomic_load(&ctx->stop); }
+
+gpuopt_status gpuopt_fail_cancelled(gpuopt_context *ctx, const char *what) {
+  return gpuopt_fail(ctx, GPUOPT_CANCELLED, "%s: cancelled by a request to stop", what);
+}
 
 bool gpuopt_context_stop_pending(gpuopt_context *ctx) {
   atomic_store(&ctx->stop_polled, true);

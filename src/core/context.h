@@ -14,6 +14,11 @@ void gpuopt_set_message(gpuopt_context *ctx, const char *format, ...) GPUOPT_PRI
 /* Logs a warning on this rank. The same text is logged once a context, however often it is raised. */
 void gpuopt_warn(gpuopt_context *ctx, const char *format, ...) GPUOPT_PRINTF(2);
 
+/* Whether this rank has been asked to stop, for work that then fails. Unlike gpuopt_context_stop_pending, it
+ * does not promise the host that later requests will be heeded. Safe from any thread. */
+bool gpuopt_is_cancelled(const gpuopt_context *ctx);
+gpuopt_status gpuopt_fail_cancelled(gpuopt_context *ctx, const char *what);
+
 /* A monotonic clock that, unlike gpuopt_context_clock, waits for no device. */
 double gpuopt_wall_seconds(void);
 

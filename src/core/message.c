@@ -1,13 +1,14 @@
 /* Error messages, warnings and the log. */
 #include "core/internal.h"
+#include "core/numerals.h"
 
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
 
 const char *gpuopt_status_name(gpuopt_status status) {
-  static const char *const names[] = {"ok",     "invalid", "unavailable", "unsupported",
-                                      "device", "memory",  "io",          "numerical"};
+  static const char *const names[] = {"ok",     "invalid", "unavailable", "unsupported", "device",
+                                      "memory", "io",      "numerical",   "cancelled"};
   return (size_t)status < sizeof names / sizeof *names ? names[status] : "unknown";
 }
 
@@ -15,11 +16,18 @@ const char *gpuopt_context_message(const gpuopt_context *ctx) {
   return ctx ? ctx->message : "context: there is no memory for one";
 }
 
+__attribute__((format(printf, 2, 0))) static void compose(char text[GPUOPT_MESSAGE_SIZE], const char *format,
+                                                          va_list arguments) {
+  locale_t hosts = gpuopt_numerals_begin();
+  vsnprintf(text, GPUOPT_MESSAGE_SIZE, format, arguments);
+  gpuopt_numerals_end(hosts);
+}
+
 void gpuopt_set_message(gpuopt_context *ctx, const char *format, ...) {
   char text[GPUOPT_MESSAGE_SIZE]; /* the arguments may point into the last message */
   va_list arguments;
   va_start(arguments, format);
-  vsnprintf(text, sizeof text, format, arguments);
+  compose(text, format, arguments);
   va_end(arguments);
   memcpy(ctx->message, text, strlen(text) + 1);
   ctx->message_of_failed_device = false;
@@ -39,7 +47,7 @@ void gpuopt_warn(gpuopt_context *ctx, const char *format, ...) {
   char text[GPUOPT_MESSAGE_SIZE];
   va_list arguments;
   va_start(arguments, format);
-  vsnprintf(text, sizeof text, format, arguments);
+  compose(text, format, arguments);
   va_end(arguments);
 
   const uint64_t hash = gpuopt_hash_text(text);

@@ -99,7 +99,7 @@ void error_raise(lua_State *L, gpuopt_status status, const char *message) {
 }
 
 gpuopt_status error_status_named(const char *kind) {
-  for (gpuopt_status status = GPUOPT_INVALID; kind && status <= GPUOPT_NUMERICAL; status++)
+  for (gpuopt_status status = GPUOPT_INVALID; kind && status <= GPUOPT_CANCELLED; status++)
     if (strcmp(kind, gpuopt_status_name(status)) == 0) return status;
   return GPUOPT_INVALID;
 }

@@ -114,6 +114,13 @@ static outcome verify(solver *cg, double share) {
   return UNRESOLVED;
 }
 
+/* A preconditioned solve is short, and a run that is asked to stop needs it to finish its iteration. */
+static void heed_stop(solver *cg) {
+  gpuopt_context *ctx = cg->space->device->ctx;
+  if (!cg->system->preconditioner && !gpuopt_comm_all(cg->space->comm, !gpuopt_is_cancelled(ctx)))
+    cg->status = gpuopt_fail_cancelled(ctx, cg->system->name);
+}
+
 static outcome iterate(solver *cg) {
   const gpuopt_operator *matrix = cg->system->matrix;
   double alpha = 0, last_gamma = 0; /* u lags by the step alpha p, which joins the next pass over p */
@@ -146,6 +153,7 @@ static outcome iterate(solver *cg) {
     if (cg->info->iterations % CHECK_INTERVAL == 0) { /* a hopeless solve ends early */
       combine(cg, alpha, cg->p, 1, cg->u);
       alpha = 0;
+      heed_stop(cg);
       if ((result = verify(cg, 0.1)) != REACHED) break;
     }
   }

@@ -111,7 +111,9 @@ function Maps.list_settings(options, add)
   local schedule = options.projection
   if not schedule then return end
   local betas = {}
-  for i, beta in ipairs(schedule.beta --[[@as number[] ]]) do betas[i] = ("%.15g"):format(beta) end
+  for i, beta in ipairs(schedule.beta --[[@as number[] ]]) do
+    betas[i] = ("%.15g"):format(beta):gsub("[^%de+-]+", ".") -- whatever the host's decimal mark
+  end
   add("projection.beta", table.concat(betas, ", "))
   add("projection.every", schedule.every)
   add("projection.threshold", schedule.threshold)

@@ -181,7 +181,7 @@ typedef struct gpuopt_fit_options {
 } gpuopt_fit_options;
 
 GPUOPT_API gpuopt_fit_options gpuopt_fit_defaults(void);
-/* Each selects among the candidate families by the criterion. */
+/* Each selects among the candidate families by the criterion. A request to stop gives GPUOPT_CANCELLED. */
 GPUOPT_API gpuopt_status gpuopt_copula_fit_pair(const gpuopt_array *points, const gpuopt_fit_options *options,
                                                 gpuopt_copula **model);
 GPUOPT_API gpuopt_status gpuopt_copula_fit_multivariate(const gpuopt_array *points,

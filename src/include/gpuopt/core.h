@@ -7,7 +7,11 @@
  *   alive whatever they need, the context included, so they may be released in any order.
  * - A collective call is made by every rank with the same arguments, and fails on all of them or on none.
  * - Pointers are to host memory and indices count from 0.
- * - A context and its objects serve one thread at a time.
+ * - A context and its objects serve one thread at a time. Different contexts may work in different threads at
+ *   once. If they have several ranks, MPI must provide MPI_THREAD_MULTIPLE, and contexts that are made at the
+ *   same time need different communicators. They take turns in HDF5; unless that is built thread-safe, the
+ * host must not call it meanwhile.
+ * - Files have decimal points, whatever the host's locale.
  * - `exec` is an execution policy: "auto", "cpu", "cuda", "cuda:N" or "metal". NULL means the context's.
  */
 #ifndef GPUOPT_CORE_H
@@ -33,7 +37,8 @@ typedef enum gpuopt_status {
   GPUOPT_DEVICE,      /* the device failed */
   GPUOPT_MEMORY,
   GPUOPT_IO,
-  GPUOPT_NUMERICAL
+  GPUOPT_NUMERICAL,
+  GPUOPT_CANCELLED /* by gpuopt_context_request_stop, with no result */
 } gpuopt_status;
 
 typedef enum gpuopt_dtype { GPUOPT_F32 = 0, GPUOPT_F64 = 1 } gpuopt_dtype;
@@ -42,7 +47,7 @@ typedef enum gpuopt_reduction { GPUOPT_SUM, GPUOPT_MIN, GPUOPT_MAX } gpuopt_redu
 
 /* The library's version, which may be newer than the GPUOPT_VERSION a program was compiled with. */
 GPUOPT_API const char *gpuopt_version(void);
-/* "ok", "invalid", "unavailable", "unsupported", "device", "memory", "io" or "numerical". */
+/* "ok", "invalid", "unavailable", "unsupported", "device", "memory", "io", "numerical" or "cancelled". */
 GPUOPT_API const char *gpuopt_status_name(gpuopt_status status);
 
 /* Contexts */
@@ -87,8 +92,16 @@ GPUOPT_API void gpuopt_context_log(gpuopt_context *ctx, gpuopt_log_level level, 
 /* Wall seconds since the context was made, after waiting for its devices. */
 GPUOPT_API gpuopt_status gpuopt_context_clock(gpuopt_context *ctx, double *seconds);
 
-/* Asks long runs to stop at their next safe point. Safe in a signal handler and from any thread. */
+/* Asks long runs to stop at their next safe point. Safe in a signal handler and from any thread.
+ * - Differential evolution and Lua's topopt.minimize finish their iteration, write their checkpoint, and give
+ * their result with the reason "interrupted".
+ * - Copula fits and Kendall's tau on this rank, and gpuopt_cg without a preconditioner, fail with
+ * GPUOPT_CANCELLED.
+ * - Other calls, multigrid solves among them, run to their end, so that a result can still be saved. */
 GPUOPT_API void gpuopt_context_request_stop(gpuopt_context *ctx);
+/* Withdraws this rank's request, which otherwise stays. Call it between runs, on every rank that was asked.
+ */
+GPUOPT_API void gpuopt_context_clear_stop(gpuopt_context *ctx);
 /* Collective. True once any rank has been asked to stop. */
 GPUOPT_API bool gpuopt_context_stop_requested(gpuopt_context *ctx);
 /* True once this rank has been asked to stop. For work that involves no other rank. */

@@ -41,7 +41,8 @@ typedef struct gpuopt_solve_info {
 } gpuopt_solve_info;
 
 /* Conjugate gradients on K u = rhs, from the guess in `u`. `preconditioner` and `options` may be NULL. A
- * solve that does not converge logs a warning and still returns GPUOPT_OK: read `info`. */
+ * solve that does not converge logs a warning and still returns GPUOPT_OK: read `info`. Without a
+ * preconditioner, a request to stop gives GPUOPT_CANCELLED and leaves the last iterate in `u`. */
 GPUOPT_API gpuopt_status gpuopt_cg(gpuopt_stencil *stencil, const gpuopt_array *rhs,
                                    gpuopt_preconditioner *preconditioner, const gpuopt_solve_options *options,
                                    gpuopt_array *u, gpuopt_solve_info *info);

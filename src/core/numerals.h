@@ -1,6 +1,6 @@
 /* Makes this thread print and parse numbers with a decimal point, whatever the host's locale. */
-#ifndef GPUOPT_COPULA_NUMERALS_H
-#define GPUOPT_COPULA_NUMERALS_H
+#ifndef GPUOPT_CORE_NUMERALS_H
+#define GPUOPT_CORE_NUMERALS_H
 
 #include <locale.h>
 
