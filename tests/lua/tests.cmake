@@ -66,3 +66,38 @@ add_test(NAME lua.exports
   COMMAND ${CMAKE_COMMAND} -DNM=${CMAKE_NM} -DLIBRARY=$<TARGET_FILE:gpuopt>
     -DHEADERS=${PROJECT_SOURCE_DIR}/src/include/gpuopt -P ${lua_tests_dir}/exports.cmake)
 set_tests_properties(lua.host lua.exports PROPERTIES TIMEOUT 60 LABELS "lua;cpu")
+
+# Hosts that run host_runs.lua, with the engine's internals in view.
+foreach(name memory threads cycles)
+  add_executable(test_host_${name} ${lua_tests_dir}/host_${name}.c)
+  target_compile_definitions(test_host_${name} PRIVATE HOST_RUNS="${lua_tests_dir}/host_runs.lua")
+  target_link_libraries(test_host_${name} PRIVATE gpuopt_binding gpuopt_engine)
+endforeach()
+
+function(gpuopt_add_host_test name)
+  set(folder ${CMAKE_CURRENT_BINARY_DIR}/scratch/${name})
+  file(MAKE_DIRECTORY ${folder})
+  add_test(NAME ${name} WORKING_DIRECTORY ${folder} COMMAND ${ARGN})
+  set_tests_properties(${name} PROPERTIES TIMEOUT 300 LABELS "lua;cpu")
+endfunction()
+
+set(two_ranks ${MPIEXEC_EXECUTABLE} ${MPIEXEC_NUMPROC_FLAG} 2)
+gpuopt_add_host_test(host.memory test_host_memory)
+gpuopt_add_host_test(host.cycles test_host_cycles 100)
+gpuopt_add_host_test(host.cycles.2ranks ${two_ranks} $<TARGET_FILE:test_host_cycles> 5 --mpi)
+gpuopt_add_host_test(host.threads.2ranks ${two_ranks} $<TARGET_FILE:test_host_threads> --mpi)
+# The C library's count of the heap leaves out its per-thread cache only if that is off.
+set_tests_properties(host.cycles PROPERTIES ENVIRONMENT GLIBC_TUNABLES=glibc.malloc.tcache_count=0)
+
+set(locales ${CMAKE_CURRENT_BINARY_DIR}/locales)
+if(NOT EXISTS ${locales}/comma/LC_NUMERIC)
+  file(MAKE_DIRECTORY ${locales})
+  execute_process(COMMAND localedef -i de_DE -f ISO-8859-1 ${locales}/comma OUTPUT_QUIET ERROR_QUIET)
+endif()
+if(EXISTS ${locales}/comma/LC_NUMERIC)
+  gpuopt_add_host_test(host.threads.comma test_host_threads comma)
+  set_tests_properties(host.threads.comma PROPERTIES ENVIRONMENT LOCPATH=${locales})
+else()
+  message(STATUS "localedef cannot make de_DE, so no test has a decimal comma")
+  gpuopt_add_host_test(host.threads test_host_threads)
+endif()
