@@ -60,7 +60,10 @@ static int run_batch(lua_State *L) {
 
 /* Runs before the stack unwinds, so the error table's traceback reaches into the script's function. */
 static int add_traceback(lua_State *L) {
-  if (lua_type(L, 1) == LUA_TSTRING) error_push(L, GPUOPT_INVALID, lua_tostring(L, 1));
+  if (lua_type(L, 1) != LUA_TSTRING) return 1;
+  const char *message = lua_tostring(L, 1);
+  /* With no position before it, this is luaL_checkstack's word for a stack that could not grow. */
+  error_push(L, strcmp(message, "stack overflow") == 0 ? GPUOPT_MEMORY : GPUOPT_INVALID, message);
   return 1;
 }
 

@@ -72,8 +72,10 @@ function runs.endless_evolution()
 end
 
 function runs.endless_fits()
-  local u, fitted, why = points(200, 4)
-  repeat fitted, why = pcall(gpuopt.copula.fit_vine, u) until not fitted
+  local u = points(200, 4)
+  local _, why = pcall(function()
+    while true do gpuopt.copula.fit_vine(u) end
+  end)
   return why.kind == "cancelled" and 1 or 0
 end
 
