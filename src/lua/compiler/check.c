@@ -36,7 +36,9 @@ static bool evaluate(const checker *k, const double *point, int nudge, double *r
       if (request->tables) lua_rawseti(L, -2, i + 1);
     }
   }
-  bool valid = lua_pcall(L, arguments, request->outputs, 0) == LUA_OK;
+  const int outcome = lua_pcall(L, arguments, request->outputs, 0);
+  if (outcome == LUA_ERRMEM) call_fail(k->call, GPUOPT_MEMORY, "Lua ran out of memory");
+  bool valid = outcome == LUA_OK;
   for (int i = 0; valid && i < request->outputs; i++)
     valid = read_result(L, top + 1 + i, request, &results[i]);
   lua_settop(L, top);
