@@ -74,7 +74,7 @@ START_TEST(any_allocation_of_a_design_step_may_fail) {
 END_TEST
 
 START_TEST(one_ranks_request_ends_only_a_solve_without_preconditioner) {
-  gpuopt_problem *problem;
+  gpuopt_problem *problem = NULL;
   gpuopt_array *x, *rhs, *u;
   gpuopt_stencil *stencil;
   gpuopt_solve_info info;
