@@ -1,6 +1,7 @@
 # The backends. Every kernel source is compiled once for each precision and target: see common/real.h.
 file(GLOB common_sources CONFIGURE_DEPENDS common/*.c)
 file(GLOB copula_sources CONFIGURE_DEPENDS copula/*.c)
+file(GLOB amg_sources CONFIGURE_DEPENDS amg/*.c)
 file(GLOB cpu_sources CONFIGURE_DEPENDS cpu/*.c)
 file(GLOB cpu_f64_sources CONFIGURE_DEPENDS cpu/f64/*.c)
 file(GLOB cuda_sources CONFIGURE_DEPENDS cuda/*.cu)
@@ -11,7 +12,7 @@ add_library(gpuopt_backends OBJECT ${cpu_backend_sources})
 target_include_directories(gpuopt_backends PUBLIC .)
 target_link_libraries(gpuopt_backends PRIVATE gpuopt_settings PUBLIC OpenMP::OpenMP_C m)
 
-list(APPEND cpu_f64_sources ${copula_sources})
+list(APPEND cpu_f64_sources ${copula_sources} ${amg_sources})
 
 function(gpuopt_add_variants target backend sources options)
   foreach(bits 32 64)
@@ -58,6 +59,7 @@ if(GPUOPT_WITH_CUDA)
   endmacro()
   gpuopt_wrap_for_cuda(common cuda_sources)
   gpuopt_wrap_for_cuda(copula cuda_f64_sources)
+  gpuopt_wrap_for_cuda(amg cuda_f64_sources)
   # The static library could not hide the "unique" symbols that GCC makes of static variables in templates.
   gpuopt_add_variants(cuda cuda "${cuda_sources}" "-lineinfo;$<$<CXX_COMPILER_ID:GNU>:-Xcompiler=-fno-gnu-unique>")
   file(GLOB cuda_backend_sources CONFIGURE_DEPENDS cuda/*.c)

@@ -28,6 +28,8 @@ typedef struct gpuopt_kernels {
   const struct gpuopt_design_kernels *design;
   const struct gpuopt_order_kernels *order;
   const struct gpuopt_matrix_kernels *matrix;
+  const struct gpuopt_mesh_kernels *mesh;
+  const struct gpuopt_strain_kernels *voxel_strain, *mesh_strain;
   const struct gpuopt_mma_kernels *mma;
   const struct gpuopt_stress_kernels *stress;
   const struct gpuopt_shaping_kernels *shaping;
@@ -35,6 +37,7 @@ typedef struct gpuopt_kernels {
   const struct gpuopt_vine_kernels *vine;
   const struct gpuopt_multivariate_kernels *multivariate;
   const struct gpuopt_fit_kernels *fit;
+  const struct gpuopt_amg_kernels *amg;
   /* Only in the CPU's f64 table. A GPU compiles such kernels at run time, around the program. */
   const struct gpuopt_interpreter_kernels *interpreter;
   const struct gpuopt_evolution_kernels *evolution;

@@ -2,11 +2,8 @@
  *
  * One code serves both dimensions: in 2D the stride along z is 0, so a cell's upper corners repeat its lower.
  */
-#include "common/stress_kernels.h"
+#include "common/distortion.h"
 #include "loops.h"
-
-/* The root of the density has no finite slope at 0, so a thinner cell takes the slope at this density. */
-#define THINNEST 1e-12
 
 GPUOPT_INLINE int64_t corner_offset(const gpuopt_lattice *lattice, int corner) {
   return (corner & 1) + (corner >> 1 & 1) * lattice->node_stride[1] + (corner >> 2) * lattice->node_stride[2];
@@ -38,12 +35,6 @@ GPUOPT_INLINE void derivatives(const gpuopt_deformation *body, const real *first
   along[2] = ((v[4] - v[0]) + (v[5] - v[1]) + (v[6] - v[2]) + (v[7] - v[3])) * body->inverse_width[2] / 4;
 }
 
-/* The deviatoric strain at a cell's centre. `size` is the von Mises stress over the body's modulus. */
-typedef struct distortion {
-  double normal[3], shear[3]; /* shear[a] is that between the other two axes */
-  double size;
-} distortion;
-
 GPUOPT_INLINE distortion distortion_of(const gpuopt_deformation *body, int i, int j, int k) {
   const gpuopt_lattice *lattice = &body->lattice;
   const real *first = (const real *)body->u + gpuopt_node_at(lattice, i, j, k);
@@ -51,28 +42,11 @@ GPUOPT_INLINE distortion distortion_of(const gpuopt_deformation *body, int i, in
   derivatives(body, first, x);
   derivatives(body, first + lattice->component_stride, y);
   if (lattice->dimension == 3) derivatives(body, first + 2 * lattice->component_stride, z);
-  z[2] += body->thinning * (x[0] + y[1]);
-  const double mean = (x[0] + y[1] + z[2]) / 3;
-  distortion strain = {
-      {x[0] - mean, y[1] - mean, z[2] - mean}, {(y[2] + z[1]) / 2, (x[2] + z[0]) / 2, (x[1] + y[0]) / 2}, 0};
-  GPUOPT_UNROLL
-  for (int a = 0; a < 3; a++)
-    strain.size += 1.5 * strain.normal[a] * strain.normal[a] + 3 * strain.shear[a] * strain.shear[a];
-  strain.size = sqrt(strain.size);
-  return strain;
+  return distortion_from(body, x, y, z);
 }
 
-typedef struct stress_args {
-  gpuopt_deformation body;
-  bool relaxed, raise;
-  real *stress;
-} stress_args;
-
 GPUOPT_INLINE void von_mises_at(const stress_args *args, int i, int j, int k) {
-  const int64_t cell = gpuopt_cell_at(&args->body.lattice, i, j, k);
-  const double factor = args->relaxed ? sqrt((double)((const real *)args->body.density)[cell]) : 1;
-  const real stress = (real)(factor * args->body.modulus * distortion_of(&args->body, i, j, k).size);
-  args->stress[cell] = args->raise && args->stress[cell] > stress ? args->stress[cell] : stress;
+  store_stress(args, gpuopt_cell_at(&args->body.lattice, i, j, k), distortion_of(&args->body, i, j, k).size);
 }
 GPUOPT_DEFINE_BOX(von_mises_box, stress_args, von_mises_at)
 
@@ -97,13 +71,6 @@ static double peak(gpuopt_queue *queue, int64_t count, const void *values) {
   return peak_loop(queue, count, args).largest;
 }
 
-/* A stress's term, or with `order` 1 its derivative, each over that of the peak. It never exceeds 1. */
-GPUOPT_INLINE double term_of(const gpuopt_aggregation *how, double stress, int order) {
-  if (stress >= how->peak) return 1;
-  return how->exponential ? exp(how->sharpness * (stress - how->peak))
-                          : pow(stress / how->peak, how->sharpness - order);
-}
-
 typedef struct terms_args {
   gpuopt_aggregation how;
   const real *stress;
@@ -120,23 +87,9 @@ static double sum_terms(gpuopt_queue *queue, int64_t count, const gpuopt_aggrega
   return terms_loop(queue, count, args).first;
 }
 
-typedef struct slopes_args {
-  gpuopt_deformation body;
-  gpuopt_aggregation how;
-  real *stress, *gradient;
-} slopes_args;
-
 GPUOPT_INLINE void slopes_at(const slopes_args *args, int i, int j, int k) {
   const int64_t cell = gpuopt_cell_at(&args->body.lattice, i, j, k);
-  double density = ((const real *)args->body.density)[cell], stress = args->stress[cell];
-  double slope = args->how.slope * term_of(&args->how, stress, 1);
-  args->stress[cell] = (real)(slope * sqrt(density));
-  if (density < THINNEST) {
-    density = THINNEST;
-    stress = sqrt(density) * args->body.modulus * distortion_of(&args->body, i, j, k).size;
-    slope = args->how.slope * term_of(&args->how, stress, 1);
-  }
-  args->gradient[cell] += (real)(slope * stress / (2 * density));
+  store_slopes(args, cell, is_thin(args, cell) ? distortion_of(&args->body, i, j, k).size : 0);
 }
 GPUOPT_DEFINE_BOX(slopes_box, slopes_args, slopes_at)
 
@@ -145,12 +98,6 @@ static void slopes(gpuopt_queue *queue, const gpuopt_deformation *body, const gp
   const slopes_args args = {*body, *how, (real *)stress, (real *)gradient};
   slopes_box(queue, body->lattice.begin, body->lattice.cell_end, args);
 }
-
-typedef struct gather_args {
-  gpuopt_deformation body;
-  const real *slopes;
-  real *force;
-} gather_args;
 
 /* Each node works out the strains around it again, which spares both atomics and six values a cell. */
 GPUOPT_INLINE void gather_at(const gather_args *args, int i, int j, int k) {
@@ -163,14 +110,10 @@ GPUOPT_INLINE void gather_at(const gather_args *args, int i, int j, int k) {
     const distortion strain = distortion_of(body, cell[0], cell[1], cell[2]);
     if (strain.size == 0) continue;
     const double slope = args->slopes[gpuopt_cell_at(lattice, cell[0], cell[1], cell[2])];
-    const double factor = 1.5 * slope / ((1 << (lattice->dimension - 1)) * strain.size);
-    const double x = (corner & 1 ? factor : -factor) * body->inverse_width[0],
-                 y = (corner & 2 ? factor : -factor) * body->inverse_width[1],
-                 z = (corner & 4 ? factor : -factor) * body->inverse_width[2];
-    const double thinned = body->thinning * strain.normal[2];
-    force[0] += x * (strain.normal[0] + thinned) + y * strain.shear[2] + z * strain.shear[1];
-    force[1] += x * strain.shear[2] + y * (strain.normal[1] + thinned) + z * strain.shear[0];
-    force[2] += x * strain.shear[1] + y * strain.shear[0] + z * strain.normal[2];
+    const double *widths = body->inverse_width;
+    const double gradient[3] = {corner & 1 ? widths[0] : -widths[0], corner & 2 ? widths[1] : -widths[1],
+                                corner & 4 ? widths[2] : -widths[2]};
+    add_size_slope(body, &strain, slope * (lattice->dimension == 3 ? 0.25 : 0.5), gradient, force);
   }
   store_force(lattice, force, args->force + gpuopt_node_at(lattice, i, j, k));
 }
@@ -181,12 +124,6 @@ static void gather(gpuopt_queue *queue, const gpuopt_deformation *body, const vo
   const gather_args args = {*body, (const real *)cell_slopes, (real *)force};
   gather_box(queue, body->lattice.begin, body->lattice.node_end, args);
 }
-
-typedef struct weight_args {
-  gpuopt_weight weight;
-  const real *v;
-  real *out;
-} weight_args;
 
 GPUOPT_INLINE void weigh_at(const weight_args *args, int i, int j, int k) {
   const gpuopt_weight *weight = &args->weight;
@@ -243,5 +180,6 @@ static void scale(gpuopt_queue *queue, int64_t count, double a, const void *x, b
   scale_loop(queue, count, args);
 }
 
-GPUOPT_TABLE gpuopt_stress_kernels GPUOPT_VARIANT(gpuopt_stress_table) = {von_mises, peak,  sum_terms, slopes,
-                                                                          gather,    weigh, work,      scale};
+GPUOPT_TABLE gpuopt_strain_kernels GPUOPT_VARIANT(gpuopt_voxel_strain_table) = {von_mises, slopes, gather,
+                                                                                weigh, work};
+GPUOPT_TABLE gpuopt_stress_kernels GPUOPT_VARIANT(gpuopt_stress_table) = {peak, sum_terms, scale};

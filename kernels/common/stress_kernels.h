@@ -3,6 +3,7 @@
 #ifndef GPUOPT_KERNELS_STRESS_KERNELS_H
 #define GPUOPT_KERNELS_STRESS_KERNELS_H
 
+#include "common/cell.h"
 #include "common/lattice.h"
 
 /* A displaced grid. Both ghost planes of u are read. */
@@ -12,6 +13,7 @@ typedef struct gpuopt_deformation {
   double thinning;         /* in plane stress, the strain along z over the sum of the other two; else 0 */
   double modulus;          /* twice the shear modulus */
   const void *u, *density;
+  gpuopt_cells cells; /* of a mesh, in place of the lattice and widths */
 } gpuopt_deformation;
 
 /* A stress s has the term (s / peak)^sharpness, or if `exponential`, exp(sharpness (s - peak)). */
@@ -21,20 +23,19 @@ typedef struct gpuopt_aggregation {
   double slope; /* of the aggregate by a stress at the peak */
 } gpuopt_aggregation;
 
-/* `share` is the force that a solid cell lays on each of its corners. */
+/* `share` is the force that a solid cell lays on each of its corners, or in a mesh on a unit of volume. */
 typedef struct gpuopt_weight {
   gpuopt_lattice lattice;
   double share[3];
   const void *density;
+  gpuopt_cells cells;
 } gpuopt_weight;
 
-typedef struct gpuopt_stress_kernels {
+/* One table serves voxels, and one meshes. */
+typedef struct gpuopt_strain_kernels {
   /* At cell centres; if `relaxed`, times the root of the density. With `raise`, a larger value stays. */
   void (*von_mises)(gpuopt_queue *queue, const gpuopt_deformation *body, bool relaxed, bool raise,
                     void *stress);
-  /* The largest magnitude, which is infinite if there is a NaN. */
-  double (*peak)(gpuopt_queue *queue, int64_t count, const void *values);
-  double (*sum_terms)(gpuopt_queue *queue, int64_t count, const gpuopt_aggregation *how, const void *stress);
   /* Turns each relaxed stress into the aggregate's slope by the cell's von Mises stress, and adds its
    * slope by the density, at a fixed u, to `gradient`. */
   void (*slopes)(gpuopt_queue *queue, const gpuopt_deformation *body, const gpuopt_aggregation *how,
@@ -46,6 +47,12 @@ typedef struct gpuopt_stress_kernels {
   /* Returns the self-weight's work on v, and adds its derivative by the density to `gradient`, unless that is
    * NULL. Reads the ghost plane above v. */
   double (*work)(gpuopt_queue *queue, const gpuopt_weight *weight, const void *v, void *gradient);
+} gpuopt_strain_kernels;
+
+typedef struct gpuopt_stress_kernels {
+  /* The largest magnitude, which is infinite if there is a NaN. */
+  double (*peak)(gpuopt_queue *queue, int64_t count, const void *values);
+  double (*sum_terms)(gpuopt_queue *queue, int64_t count, const gpuopt_aggregation *how, const void *stress);
   /* y = a x, plus y if `add`, for an `a` that may be beyond the table's precision. */
   void (*scale)(gpuopt_queue *queue, int64_t count, double a, const void *x, bool add, void *y);
 } gpuopt_stress_kernels;

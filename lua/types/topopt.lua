@@ -25,6 +25,7 @@
 ---@class gpuopt.Problem: gpuopt.Object
 ---@field grid gpuopt.Grid
 ---@field domain_cells integer
+---@field domain_share number of the grid's volume
 local Problem = {}
 
 ---@param density gpuopt.Values

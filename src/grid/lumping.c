@@ -1,6 +1,8 @@
 /* A cell or face is known by the node at its first corner, so its other corners are shifts of a list. */
 #include "grid/lumping.h"
 
+#include "grid/mesh_region.h"
+
 static int64_t corner_offset(const gpuopt_grid *grid, int corner) {
   const int64_t row = grid->options.cells[0] + 1, plane = row * (grid->options.cells[1] + 1);
   return (corner & 1) + (corner >> 1 & 1) * row + (corner >> 2) * plane;
@@ -48,6 +50,7 @@ static gpuopt_status share_out(const gpuopt_grid *grid, int axes, gpuopt_runs *n
 }
 
 gpuopt_status gpuopt_lump_volume(const gpuopt_grid *grid, const gpuopt_runs *cells, gpuopt_runs *nodes) {
+  if (grid->mesh) return gpuopt_mesh_lump(grid->mesh, cells, NULL, NULL, GPUOPT_CARRIER_CELLS, nodes);
   const gpuopt_status status = first_corners(grid, cells, nodes);
   return status ? status : share_out(grid, 7, nodes);
 }
@@ -66,7 +69,11 @@ static gpuopt_status outer_faces(const gpuopt_grid *grid, const gpuopt_runs *cel
 }
 
 gpuopt_status gpuopt_lump_surface(const gpuopt_grid *grid, const gpuopt_runs *cells,
-                                  const gpuopt_runs *selected, gpuopt_runs *nodes) {
+                                  const gpuopt_region *where, const gpuopt_runs *selected,
+                                  gpuopt_runs *nodes) {
+  if (grid->mesh)
+    return gpuopt_mesh_lump(grid->mesh, cells, selected, gpuopt_mesh_set_of(grid, where),
+                            GPUOPT_CARRIER_SURFACE, nodes);
   gpuopt_context *ctx = grid->object.ctx;
   gpuopt_status status = GPUOPT_OK;
   for (int axis = 0; axis < grid->options.dimension && !status; axis++) {

@@ -1,6 +1,7 @@
 #include "grid/mask.h"
 
 #include "core/memory.h"
+#include "grid/mesh_region.h"
 
 #include <math.h>
 
@@ -55,6 +56,11 @@ static gpuopt_status edges(const gpuopt_grid *grid, const gpuopt_runs *cells, in
 }
 
 gpuopt_status gpuopt_mask_corners(const gpuopt_grid *grid, const gpuopt_runs *cells, gpuopt_runs *nodes) {
+  if (grid->mesh) {
+    const gpuopt_status status = gpuopt_mesh_lump(grid->mesh, cells, NULL, NULL, GPUOPT_CARRIER_CELLS, nodes);
+    for (int64_t r = 0; r < nodes->count; r++) nodes->items[r].value = 1;
+    return status;
+  }
   const int64_t row = grid->options.cells[0] + 1, plane = row * (grid->options.cells[1] + 1);
   gpuopt_status status = GPUOPT_OK;
   for (int side = 0; side < 1 << (grid->options.dimension - 1) && !status; side++) {

@@ -3,6 +3,7 @@
 
 #include "core/array_internal.h"
 #include "core/memory.h"
+#include "expr/digest.h"
 
 #include <math.h>
 #include <string.h>
@@ -125,6 +126,13 @@ static void find_extent(gpuopt_grid *grid) {
   }
 }
 
+static gpuopt_digest digest_of(const gpuopt_cells *host) {
+  gpuopt_hasher hasher = gpuopt_hasher_start();
+  gpuopt_hasher_add(&hasher, host->points, 3 * sizeof(double) * host->node_count);
+  gpuopt_hasher_add(&hasher, host->nodes, sizeof(int) * host->count * host->corners);
+  return gpuopt_hasher_finish(&hasher);
+}
+
 static gpuopt_status build(gpuopt_grid *grid, const gpuopt_mesh_options *options) {
   enum { GPU_MIN_CELLS = 10000, BYTES_PER_NODE = 4000 };
   gpuopt_context *ctx = grid->object.ctx;
@@ -156,8 +164,10 @@ static gpuopt_status build(gpuopt_grid *grid, const gpuopt_mesh_options *options
   status = measure(grid->mesh, options);
   if (!status) status = gpuopt_mesh_link(grid->mesh, grid->device, host);
   if (!status) status = gpuopt_mesh_add_sets(grid->mesh, options);
-  if (!status) find_extent(grid);
-  return status ? status : place_shares(grid);
+  if (status) return status;
+  find_extent(grid);
+  grid->mesh->digest = digest_of(&host);
+  return place_shares(grid);
 }
 
 gpuopt_status gpuopt_mesh_new(gpuopt_context *ctx, const gpuopt_mesh_options *options, gpuopt_grid **mesh) {

@@ -3,6 +3,7 @@
 #define GPUOPT_GRID_MESH_H
 
 #include "common/cell.h"
+#include "common/jit.h"
 #include "grid/grid.h"
 #include "grid/runs.h"
 
@@ -25,6 +26,7 @@ typedef struct gpuopt_mesh {
   gpuopt_device *device;
   gpuopt_cells host, cells; /* the second is on the device */
   /* Only a grid's own mesh has the rest. */
+  gpuopt_digest digest; /* of the points and cells */
   double volume;
   double *volumes;
   void *shares; /* of the volume, by cell: on the device, in the grid's type */

@@ -3,6 +3,7 @@
 #include "core/memory.h"
 #include "expr/evaluate.h"
 #include "grid/mask.h"
+#include "grid/mesh_region.h"
 #include "grid/round.h"
 
 #include <math.h>
@@ -19,7 +20,7 @@ typedef struct point_set {
 static point_set point_set_of(const gpuopt_grid *grid, gpuopt_location location) {
   const bool nodes = location == GPUOPT_NODES;
   point_set set = {grid, location, {1, 1, 1}, nodes ? 0 : 0.5, nodes ? "node" : "cell centre"};
-  for (int axis = 0; axis < grid->options.dimension; axis++)
+  for (int axis = 0; !grid->mesh && axis < grid->options.dimension; axis++)
     set.counts[axis] = grid->options.cells[axis] + nodes;
   return set;
 }
@@ -136,7 +137,7 @@ static gpuopt_status gather(gpuopt_comm *comm, gpuopt_status status, gpuopt_runs
 static gpuopt_status select_by_function(const point_set *set, gpuopt_evaluation *test, gpuopt_runs *points) {
   gpuopt_comm *comm = set->grid->comm;
   const int64_t *starts = set->grid->starts[set->location];
-  const int64_t plane = set->counts[0] * (set->grid->options.dimension == 3 ? set->counts[1] : 1);
+  const int64_t plane = gpuopt_grid_space(set->grid, set->location, 1).plane_size;
   gpuopt_runs mine = {0};
   const gpuopt_status status =
       test_points(set, test, starts[comm->rank] * plane, starts[comm->rank + 1] * plane, &mine);
@@ -160,6 +161,8 @@ gpuopt_status gpuopt_region_select(gpuopt_grid *grid, const gpuopt_region *regio
   const point_set set = point_set_of(grid, location);
   const char *fault = NULL;
   gpuopt_status status = GPUOPT_OK;
+  if (grid->mesh && (region->kind == GPUOPT_REGION_BOX || region->kind == GPUOPT_REGION_SET))
+    return gpuopt_mesh_select(grid, region, location, what, points);
   if (region->kind == GPUOPT_REGION_BOX)
     return gpuopt_comm_agree(grid->comm, select_box(&set, region, trapezoid, what, points));
   if (region->kind == GPUOPT_REGION_SPHERE || region->kind == GPUOPT_REGION_CYLINDER) {
@@ -171,9 +174,12 @@ gpuopt_status gpuopt_region_select(gpuopt_grid *grid, const gpuopt_region *regio
   } else if (region->kind == GPUOPT_REGION_FUNCTION && region->function.batch) {
     status =
         select_by_function(&set, &(gpuopt_evaluation){.what = what, .function = region->function}, points);
+    if (!status && grid->mesh && location == GPUOPT_NODES)
+      status = gpuopt_mesh_drop_unused(grid->mesh, points);
     fault = "the function is false at every";
   } else {
-    return gpuopt_fail(ctx, GPUOPT_INVALID, "%s is of an unknown kind, or lacks its function or mask", what);
+    return gpuopt_fail(ctx, GPUOPT_INVALID, "%s is of an unknown kind, or lacks its function, mask or mesh",
+                       what);
   }
   if (status || points->count > 0) return status;
   return gpuopt_fail(ctx, GPUOPT_INVALID, "%s is empty: %s %s", what, fault, set.noun);

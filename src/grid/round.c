@@ -1,6 +1,8 @@
 /* Both shapes are convex, so each row of points meets one in a single run, whose ends bisection finds. */
 #include "grid/round.h"
 
+#include "grid/mesh_region.h"
+
 #include <math.h>
 
 typedef struct shape {
@@ -11,14 +13,26 @@ typedef struct shape {
   double point[3]; /* y and z of the row, from the base */
 } shape;
 
-/* Above 0 outside the shape, and convex along the row. */
-static double excess(shape *self, int64_t i) {
+/* Above 0 if the point is outside the shape. */
+static double excess_at_point(const shape *self) {
   double along = 0, squared = 0;
-  self->point[0] = gpuopt_grid_coordinate(self->grid, self->location, 0, i) - self->base[0];
   for (int c = 0; c < 3; c++) along += self->point[c] * self->axis[c];
   for (int c = 0; c < 3; c++) squared += pow(self->point[c] - along * self->axis[c], 2);
   const double radial = sqrt(squared) - self->radius;
   return (self->length > 0 ? fmax(radial, fmax(-along, along - self->length)) : radial) - self->slack;
+}
+
+/* It is convex along the row. */
+static double excess(shape *self, int64_t i) {
+  self->point[0] = gpuopt_grid_coordinate(self->grid, self->location, 0, i) - self->base[0];
+  return excess_at_point(self);
+}
+
+static bool holds_point(void *user, int64_t index, const double point[3]) {
+  (void)index;
+  shape *self = user;
+  for (int c = 0; c < 3; c++) self->point[c] = point[c] - self->base[c];
+  return excess_at_point(self) <= 0;
 }
 
 /* The last point inside, on the way from one that is to one that is not. */
@@ -69,6 +83,10 @@ gpuopt_status gpuopt_round_select(const gpuopt_grid *grid, const gpuopt_region *
   const bool solid = grid->options.dimension == 3;
   const int64_t width = cells[0] + extra, rows = cells[1] + extra, planes = solid ? cells[2] + extra : 1;
   gpuopt_status status = describe(region, what, &self);
+  if (!status && grid->mesh) {
+    self.slack = gpuopt_mesh_slack(grid);
+    return gpuopt_mesh_points_where(grid->mesh, location, holds_point, &self, points);
+  }
   const double reach = self.radius + self.length + 2 * self.slack;
   for (int64_t row = 0; row < rows * planes && !status; row++) {
     self.point[1] = gpuopt_grid_coordinate(grid, location, 1, row % rows) - self.base[1];

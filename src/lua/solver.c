@@ -28,12 +28,18 @@ static int apply_stencil(script_call *call) {
 }
 
 static int new_multigrid(script_call *call) {
-  static const char *const kinds[] = {"geometric", NULL}, *const lacking[] = {"algebraic", NULL};
-  static const option spec[] = {{"kind", option_choice, .choices = kinds, .unsupported = lacking}, {0}};
+  enum { USUAL = -1, GEOMETRIC, ALGEBRAIC };
+  static const char *const kinds[] = {"geometric", "algebraic", NULL};
+  static const option spec[] = {{"kind", option_choice, .choices = kinds}, {0}};
   gpuopt_stencil *stencil = handle_check(call, 1, &stencil_type, "the operator");
-  options_read(call, 2, NULL, spec, &(int){0});
+  int kind = USUAL;
+  options_read(call, 2, NULL, spec, &kind);
+  if (kind == GEOMETRIC && gpuopt_mesh_describe(handle_grid(call, 1)).cell_count > 0)
+    call_fail(call, GPUOPT_UNSUPPORTED,
+              "kind is \"geometric\", which needs voxels; a mesh takes \"algebraic\"");
   gpuopt_preconditioner **multigrid = handle_push(call, &preconditioner_type, handle_grid(call, 1));
-  CALL_ENGINE(call, gpuopt_multigrid_new(stencil, multigrid));
+  CALL_ENGINE(
+      call, (kind == ALGEBRAIC ? gpuopt_multigrid_new_algebraic : gpuopt_multigrid_new)(stencil, multigrid));
   return 1;
 }
 

@@ -120,6 +120,11 @@ static int domain_cells(script_call *call) {
   return 1;
 }
 
+static int domain_share(script_call *call) {
+  lua_pushnumber(call->L, gpuopt_problem_domain_share(handle_inspect(call, &problem_type)));
+  return 1;
+}
+
 static int problem_grid(script_call *call) {
   grid_push(call, gpuopt_problem_grid(handle_inspect(call, &problem_type)));
   return 1;
@@ -277,8 +282,10 @@ static const binding problem_methods[] = {{"solve", solve, 3, 0},
                                           {"rhs", new_rhs, 2, 0},
                                           {"set_passive", set_passive, 3, 0},
                                           {0}};
-static const binding problem_properties[] = {
-    {"grid", problem_grid, 1, 0}, {"domain_cells", domain_cells, 1, 0}, {0}};
+static const binding problem_properties[] = {{"grid", problem_grid, 1, 0},
+                                             {"domain_cells", domain_cells, 1, 0},
+                                             {"domain_share", domain_share, 1, 0},
+                                             {0}};
 
 static const binding state_methods[] = {{"compliance", compliance, 2, 0}, {"energy", energy, 1, 0},
                                         {"void_share", energy, 1, 1},     {"stress", stress, 2, 0},

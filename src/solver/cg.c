@@ -14,10 +14,10 @@
 
 enum { MAX_REFINEMENTS = 3, CHECK_INTERVAL = 40 };
 
-typedef enum outcome { REACHED, INDEFINITE, EXHAUSTED, OUT_OF_RANGE, UNRESOLVED } outcome;
+typedef enum outcome { REACHED, INDEFINITE, EXHAUSTED, OUT_OF_RANGE, UNRESOLVED, RELIEVED } outcome;
 
 typedef struct solver {
-  const gpuopt_system *system;
+  gpuopt_system *system; /* a copy, whose preconditioner may change */
   const gpuopt_space *space;
   gpuopt_solve_options options;
   gpuopt_solve_info *info;
@@ -125,6 +125,17 @@ static void heed_stop(solver *cg) {
     cg->status = gpuopt_fail_cancelled(ctx, cg->system->name);
 }
 
+static bool change_preconditioner(solver *cg) {
+  gpuopt_system *system = cg->system;
+  if (system->relief.patience == 0 || cg->info->iterations < system->relief.patience) return false;
+  system->relief.patience = 0;
+  gpuopt_preconditioner *next = system->relief.find(system->relief.user);
+  if (!next || next->table->begin(next) != GPUOPT_OK) return false;
+  system->preconditioner->table->end(system->preconditioner);
+  system->preconditioner = next;
+  return true;
+}
+
 static outcome iterate(solver *cg) {
   const gpuopt_operator *matrix = cg->system->matrix;
   double alpha = 0, last_gamma = 0; /* u lags by the step alpha p, which joins the next pass over p */
@@ -135,6 +146,7 @@ static outcome iterate(solver *cg) {
     if (meets_tolerance(cg)) break;
     result = cg->gamma < 0                                        ? INDEFINITE
              : cg->info->iterations >= cg->options.max_iterations ? EXHAUSTED
+             : change_preconditioner(cg)                          ? RELIEVED
                                                                   : REACHED;
     if (result != REACHED) break;
     cg->info->iterations++;
@@ -166,7 +178,6 @@ static outcome iterate(solver *cg) {
 }
 
 static outcome run(solver *cg) {
-  gpuopt_preconditioner *preconditioner = cg->system->preconditioner;
   const double resolution = cg->space->dtype == GPUOPT_F32 ? 2e-4 : 1e-8;
   if (cg->system->dense) {
     gpuopt_vector_copy(cg->space, cg->r, cg->system->dense);
@@ -180,6 +191,8 @@ static outcome run(solver *cg) {
     outcome result = iterate(cg);
     if (result == REACHED) result = verify(cg, fmax(cg->options.tolerance, resolution));
     if (result == REACHED && !meets_tolerance(cg)) result = UNRESOLVED;
+    gpuopt_preconditioner *preconditioner = cg->system->preconditioner;
+    if (result == RELIEVED) continue;
     if (result == INDEFINITE && preconditioner && preconditioner->table->weaken(preconditioner)) continue;
     if (result != UNRESOLVED || refinements++ == MAX_REFINEMENTS) return result;
   }
@@ -227,7 +240,8 @@ gpuopt_status gpuopt_system_solve(const gpuopt_system *system, const gpuopt_solv
                                   gpuopt_solve_info *info) {
   const gpuopt_space *space = &system->matrix->space;
   gpuopt_preconditioner *preconditioner = system->preconditioner;
-  solver cg = {system, space, .info = info, .epsilon = epsilon_of(space), .u = u};
+  gpuopt_system own = *system;
+  solver cg = {&own, space, .info = info, .epsilon = epsilon_of(space), .u = u};
   *info = (gpuopt_solve_info){.residual = INFINITY, .reason = "the solve failed"};
   gpuopt_status status =
       gpuopt_solve_options_complete(space, system->name, preconditioner, options, &cg.options);
@@ -241,7 +255,7 @@ gpuopt_status gpuopt_system_solve(const gpuopt_system *system, const gpuopt_solv
   if (!status && preconditioner) status = preconditioner->table->begin(preconditioner);
   cg.status = gpuopt_comm_agree(space->comm, status);
   const outcome result = cg.status ? OUT_OF_RANGE : run(&cg);
-  if (preconditioner) preconditioner->table->end(preconditioner);
+  if (preconditioner) own.preconditioner->table->end(own.preconditioner);
   for (int i = 0; i < 3; i++) gpuopt_vector_free(space, *vectors[i]);
 
   if (result == OUT_OF_RANGE) info->residual = NAN;

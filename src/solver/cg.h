@@ -11,7 +11,7 @@
 typedef struct gpuopt_operator {
   gpuopt_space space;
   const gpuopt_local_runs *fixed;
-  double largest_diagonal; /* an upper bound */
+  double largest_diagonal; /* of solid material; on a mesh, of a typical node */
   double contrast;         /* the softest material over the stiffest, or less */
   const void *self;
   /* y = K x, over all unknowns. Returns x.y. */
@@ -38,6 +38,14 @@ struct gpuopt_preconditioner {
   int64_t spare; /* z must be this many values longer than other vectors; `apply` works in them */
 };
 
+/* After `patience` iterations, unless that is 0, `find` may give a preconditioner to go on with. It must need
+ * no spare values. */
+typedef struct gpuopt_relief {
+  int patience;
+  gpuopt_preconditioner *(*find)(void *user);
+  void *user;
+} gpuopt_relief;
+
 /* K u = b at the free unknowns, with u given at the fixed ones. */
 typedef struct gpuopt_system {
   const char *name; /* for messages */
@@ -50,6 +58,7 @@ typedef struct gpuopt_system {
    */
   const gpuopt_local_runs *inflow;
   double idle_energy;
+  gpuopt_relief relief;
 } gpuopt_system;
 
 /* Checks options, which may be NULL, and fills in the defaults. Does not communicate. */

@@ -264,6 +264,7 @@ gpuopt_status gpuopt_multigrid_update(gpuopt_multigrid *multigrid) {
 }
 
 gpuopt_status gpuopt_multigrid_new(gpuopt_stencil *stencil, gpuopt_preconditioner **preconditioner) {
+  if (stencil->grid->mesh) return gpuopt_multigrid_new_algebraic(stencil, preconditioner);
   gpuopt_multigrid *multigrid = NULL;
   gpuopt_status status = gpuopt_multigrid_build(stencil, -1, &multigrid);
   if (!status) status = gpuopt_multigrid_update(multigrid);

@@ -4,14 +4,37 @@
 
 #include <math.h>
 
+gpuopt_body gpuopt_stencil_body(const gpuopt_stencil *stencil, const gpuopt_mesh *mesh) {
+  return (gpuopt_body){mesh->cells, stencil->components, stencil->material.lambda, stencil->material.mu,
+                       stencil->modulus};
+}
+
+static double mesh_product(const gpuopt_stencil *stencil, const void *x, void *y, bool dot) {
+  const gpuopt_space *space = &stencil->unknowns;
+  const gpuopt_body body = gpuopt_stencil_body(stencil, stencil->grid->mesh);
+  space->kernels->mesh->product(space->device->queue, &body, x, stencil->forces, y);
+  return dot ? space->kernels->vector->dot(space->device->queue, space->count, x, y) : 0;
+}
+
+static double mesh_energy(const gpuopt_stencil *stencil, const void *u, const void *v, void *cells) {
+  const gpuopt_space *space = &stencil->cells;
+  const gpuopt_body body = gpuopt_stencil_body(stencil, stencil->grid->mesh);
+  void *energies = cells ? cells : stencil->forces;
+  space->kernels->mesh->energies(space->device->queue, &body, u, v, energies);
+  return space->kernels->vector->dot(space->device->queue, space->count, energies, stencil->modulus);
+}
+
 double gpuopt_stencil_product(const gpuopt_stencil *stencil, const void *x, void *y, bool dot) {
-  const double cells =
-      gpuopt_voxels_sweep(&stencil->voxels, &(gpuopt_sweep){GPUOPT_SWEEP_APPLY, dot, .x = x, .y = y});
-  return cells + gpuopt_local_runs_diagonal(&stencil->supports->local_film, x, x, y);
+  const double inside =
+      stencil->grid->mesh
+          ? mesh_product(stencil, x, y, dot)
+          : gpuopt_voxels_sweep(&stencil->voxels, &(gpuopt_sweep){GPUOPT_SWEEP_APPLY, dot, .x = x, .y = y});
+  return inside + gpuopt_local_runs_diagonal(&stencil->supports->local_film, x, x, y);
 }
 
 double gpuopt_stencil_energy(const gpuopt_stencil *stencil, const void *u, const void *v, void *cells) {
-  const double inside = gpuopt_voxels_energy(&stencil->voxels, u, v, cells);
+  const double inside = stencil->grid->mesh ? mesh_energy(stencil, u, v, cells)
+                                            : gpuopt_voxels_energy(&stencil->voxels, u, v, cells);
   return inside + gpuopt_local_runs_diagonal(&stencil->supports->local_film, u, v, NULL);
 }
 
@@ -26,25 +49,40 @@ static double energy(const void *stencil, const void *u) {
 static void destroy(void *object) {
   gpuopt_stencil *stencil = object;
   gpuopt_voxels_free(&stencil->voxels);
+  if (stencil->grid->mesh) gpuopt_vector_free(&stencil->cells, stencil->modulus);
+  gpuopt_block_free(stencil->grid->device, stencil->forces);
   gpuopt_object_release(stencil->supports->owner);
   gpuopt_grid_release(stencil->grid);
 }
 
 static gpuopt_status build(gpuopt_stencil *stencil, gpuopt_grid *grid, int components,
                            gpuopt_material material, const gpuopt_supports *supports) {
-  const gpuopt_geometry geometry = gpuopt_geometry_of_grid(grid, components);
-  gpuopt_voxels *voxels = &stencil->voxels;
+  const int dimension = grid->options.dimension;
   stencil->grid = gpuopt_grid_retain(grid);
   stencil->components = components;
+  stencil->material = material;
   stencil->supports = supports;
   gpuopt_object_retain(supports->owner);
-  const gpuopt_status status = gpuopt_voxels_init(
-      voxels, &geometry, material, grid->device, grid->options.dtype, grid->comm, grid->starts[GPUOPT_NODES]);
+  stencil->cells = gpuopt_grid_space(grid, GPUOPT_CELLS, 1);
+  stencil->unknowns = gpuopt_grid_space(grid, GPUOPT_NODES, components);
+  const gpuopt_element typical = gpuopt_element_of(dimension, grid->spacing, material);
   double diagonal = 0;
   for (int c = 0; c < components; c++)
-    diagonal = fmax(diagonal, gpuopt_element_entry(geometry.dimension, voxels->shapes, 0, c, 0, c));
+    diagonal = fmax(diagonal, gpuopt_element_entry(dimension, &typical, 0, c, 0, c));
   stencil->matrix = (gpuopt_operator){
-      voxels->unknowns, &supports->local, (1 << geometry.dimension) * diagonal, 1, stencil, apply, energy};
+      stencil->unknowns, &supports->local, (1 << dimension) * diagonal, 1, stencil, apply, energy};
+  if (grid->mesh) {
+    stencil->modulus = gpuopt_vector_allocate(&stencil->cells);
+    stencil->forces = gpuopt_block_allocate(
+        grid->device,
+        gpuopt_space_nbytes(&stencil->cells, stencil->cells.count * grid->mesh->host.corners * components));
+    return stencil->modulus && stencil->forces ? GPUOPT_OK : GPUOPT_MEMORY;
+  }
+  const gpuopt_geometry geometry = gpuopt_geometry_of_grid(grid, components);
+  const gpuopt_status status =
+      gpuopt_voxels_init(&stencil->voxels, &geometry, material, grid->device, grid->options.dtype, grid->comm,
+                         grid->starts[GPUOPT_NODES]);
+  stencil->modulus = stencil->voxels.modulus;
   return status;
 }
 
@@ -59,10 +97,9 @@ gpuopt_status gpuopt_stencil_new(gpuopt_grid *grid, int components, gpuopt_mater
 }
 
 gpuopt_status gpuopt_stencil_moduli_changed(gpuopt_stencil *stencil) {
-  const gpuopt_space *cells = &stencil->voxels.cells;
-  double negated =
-      -cells->kernels->design->softest(cells->device->queue, cells->count, stencil->voxels.modulus);
-  gpuopt_vector_exchange(cells, stencil->voxels.modulus);
+  const gpuopt_space *cells = &stencil->cells;
+  double negated = -cells->kernels->design->softest(cells->device->queue, cells->count, stencil->modulus);
+  gpuopt_vector_exchange(cells, stencil->modulus);
   const gpuopt_status status = gpuopt_comm_combine(cells->comm, cells->device, &negated, 0, 1);
   stencil->matrix.contrast = -negated;
   return status;

@@ -2,6 +2,8 @@
 #ifndef GPUOPT_SOLVER_STENCIL_H
 #define GPUOPT_SOLVER_STENCIL_H
 
+#include "common/mesh_kernels.h"
+#include "grid/mesh.h"
 #include "solver/cg.h"
 #include "solver/voxels.h"
 
@@ -18,15 +20,22 @@ struct gpuopt_stencil {
   gpuopt_grid *grid;
   int components;
   const gpuopt_supports *supports;
-  gpuopt_voxels voxels;
+  gpuopt_material material;
+  gpuopt_space cells, unknowns;
+  void *modulus;
+  gpuopt_voxels voxels; /* unless the grid is a mesh, which has: */
+  void *forces;
   gpuopt_operator matrix;
 };
 
-/* Collective. Holds a share of the grid and of the supports' owner. The caller fills voxels.modulus. */
+/* Collective. Holds a share of the grid and of the supports' owner. The caller fills `modulus`. */
 gpuopt_status gpuopt_stencil_new(gpuopt_grid *grid, int components, gpuopt_material material,
                                  const gpuopt_supports *supports, gpuopt_stencil **stencil);
 /* Collective. Follows every change of the owned moduli. */
 gpuopt_status gpuopt_stencil_moduli_changed(gpuopt_stencil *stencil);
+
+/* Its cells as those of a mesh. */
+gpuopt_body gpuopt_stencil_body(const gpuopt_stencil *stencil, const gpuopt_mesh *mesh);
 
 /* Both are collective, count the film, leave the fixed unknowns in, and return this rank's share. */
 

@@ -1,9 +1,11 @@
 /* Supports, loads and passive cells: from regions to runs. */
 #include "expr/digest.h"
+#include "grid/mesh_region.h"
 #include "grid/region.h"
 #include "topopt/domain.h"
 #include "topopt/forces.h"
 #include "topopt/heat.h"
+#include "topopt/mesh_pieces.h"
 #include "topopt/moment.h"
 #include "topopt/pieces.h"
 #include "topopt/problem.h"
@@ -48,6 +50,22 @@ static gpuopt_status lay(gpuopt_context *ctx, const gpuopt_runs *points, int64_t
   return status;
 }
 
+/* Gives a mesh's nodes their shares of a load. */
+static gpuopt_status weigh_on_mesh(const gpuopt_problem *problem, const gpuopt_domain *space,
+                                   const gpuopt_region *where, const char *what, gpuopt_runs *nodes) {
+  const gpuopt_grid *grid = problem->grid;
+  const gpuopt_runs whole = {&(gpuopt_run){0, problem->cells.count, 1}, 1, 1};
+  gpuopt_runs weights = {0};
+  const gpuopt_status status =
+      gpuopt_mesh_lump(grid->mesh, space->grid ? &space->cells : &whole, nodes,
+                       gpuopt_mesh_set_of(grid, where), GPUOPT_CARRIER_BEST, &weights);
+  gpuopt_runs_free(grid->object.ctx, nodes);
+  *nodes = weights;
+  return status || nodes->count > 0
+             ? status
+             : gpuopt_fail(grid->object.ctx, GPUOPT_INVALID, "%s has no face on the domain", what);
+}
+
 static gpuopt_status add_entry(gpuopt_problem *problem, const gpuopt_domain *space, const entry *item,
                                gpuopt_runs *runs) {
   gpuopt_context *ctx = problem->object.ctx;
@@ -69,8 +87,12 @@ static gpuopt_status add_entry(gpuopt_problem *problem, const gpuopt_domain *spa
   gpuopt_status status =
       gpuopt_region_select(problem->grid, item->where, item->location, item->total, what, &points);
   if (!status && item->location == GPUOPT_NODES && space->nodes.count > 0)
-    status = item->total ? gpuopt_domain_confine(space, item->where->kind == GPUOPT_REGION_BOX, what, &points)
-                         : gpuopt_domain_check_touched(space, what, &points);
+    status = item->total
+                 ? gpuopt_domain_confine(
+                       space, item->where->kind == GPUOPT_REGION_BOX && !problem->grid->mesh, what, &points)
+                 : gpuopt_domain_check_touched(space, what, &points);
+  if (!status && item->total && problem->grid->mesh)
+    status = weigh_on_mesh(problem, space, item->where, what, &points);
   const double weight = gpuopt_runs_total(&points);
   for (int c = 0; c < components && !status; c++) {
     if (item->given[c])
@@ -154,6 +176,7 @@ static gpuopt_status check_held(const gpuopt_problem *problem, const gpuopt_doma
                : gpuopt_fail(
                      problem->object.ctx, GPUOPT_INVALID,
                      "topopt.problem: heat has no way out; give supports at a temperature, or convection");
+  if (problem->grid->mesh) return GPUOPT_OK; /* each piece is checked */
   if (space->nodes.count == 0) return gpuopt_check_rigid_motions(problem->grid, &problem->supports.all);
   gpuopt_context *ctx = problem->object.ctx;
   const int dimension = problem->grid->options.dimension;
@@ -197,6 +220,17 @@ static gpuopt_digest digest_of(const gpuopt_runs *runs) {
   return gpuopt_hasher_finish(&hasher);
 }
 
+/* Of the grid's volume. NULL is all the cells. */
+static double share_of(const gpuopt_problem *problem, const gpuopt_runs *cells) {
+  const gpuopt_mesh *mesh = problem->grid->mesh;
+  const int64_t *counts = problem->grid->options.cells;
+  if (!cells || !mesh) return (double)problem->domain_cells / (double)(counts[0] * counts[1] * counts[2]);
+  double volume = 0;
+  for (int64_t r = 0; r < cells->count; r++)
+    for (int64_t n = 0; n < cells->items[r].count; n++) volume += mesh->volumes[cells->items[r].start + n];
+  return volume / mesh->volume;
+}
+
 gpuopt_status gpuopt_problem_resolve(gpuopt_problem *problem, const gpuopt_problem_options *options) {
   gpuopt_runs loads = {0}, passive = {0}, inflow = {0};
   const int64_t *counts = problem->grid->options.cells, cells = counts[0] * counts[1] * counts[2];
@@ -204,6 +238,7 @@ gpuopt_status gpuopt_problem_resolve(gpuopt_problem *problem, const gpuopt_probl
   gpuopt_status status =
       options->domain ? gpuopt_domain_init(&space, problem->grid, options->domain) : GPUOPT_OK;
   problem->domain_cells = options->domain ? gpuopt_runs_size(&space.cells) : cells;
+  problem->domain_share = share_of(problem, options->domain ? &space.cells : NULL);
   problem->base = gpuopt_heat_base(options) + 0.0;
   for (int i = 0; i < options->support_count && !status; i++)
     status = add_support(problem, &space, &options->supports[i], i);
@@ -220,7 +255,9 @@ gpuopt_status gpuopt_problem_resolve(gpuopt_problem *problem, const gpuopt_probl
   if (!status) status = gpuopt_runs_merge(problem->object.ctx, &held, &problem->supports.film, false);
   status = gpuopt_comm_agree(problem->grid->comm, status);
   if (!status)
-    status = gpuopt_check_pieces(problem, options, &space, &passive, problem->components, &held, &loads);
+    status = problem->grid->mesh ? gpuopt_check_mesh_pieces(problem, &passive, &held, &loads)
+                                 : gpuopt_check_pieces(problem, options, &space, &passive,
+                                                       problem->components, &held, &loads);
   gpuopt_runs_free(problem->object.ctx, &held);
   if (!status)
     status = gpuopt_local_runs_init(&problem->supports.local, &problem->unknowns, &problem->supports.all);

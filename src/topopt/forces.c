@@ -1,15 +1,23 @@
 #include "topopt/forces.h"
 
-#include "common/stress_kernels.h"
-
 #include <float.h>
 #include <math.h>
 
-static gpuopt_weight weight_of(const gpuopt_problem *problem, const void *density) {
-  gpuopt_weight weight = {gpuopt_lattice_of_grid(problem->grid), .density = density};
+static double corner_volume(const gpuopt_grid *grid) {
   double volume = 1;
-  for (int axis = 0; axis < weight.lattice.dimension; axis++) volume *= problem->grid->spacing[axis] / 2;
-  for (int axis = 0; axis < 3; axis++) weight.share[axis] = volume * problem->gravity[axis];
+  for (int axis = 0; axis < grid->options.dimension; axis++) volume *= grid->spacing[axis] / 2;
+  return volume;
+}
+
+static gpuopt_weight weight_of(const gpuopt_problem *problem, const void *density) {
+  const gpuopt_grid *grid = problem->grid;
+  gpuopt_weight weight = {.density = density};
+  if (grid->mesh)
+    weight.cells = grid->mesh->cells;
+  else
+    weight.lattice = gpuopt_lattice_of_grid(grid);
+  for (int axis = 0; axis < 3; axis++)
+    weight.share[axis] = (grid->mesh ? 1 : corner_volume(grid)) * problem->gravity[axis];
   return weight;
 }
 
@@ -24,8 +32,7 @@ gpuopt_status gpuopt_problem_set_gravity(gpuopt_problem *problem, const double g
   }
   if (problem->grid->options.dimension == 2 && gravity[2] != 0)
     return gpuopt_fail(ctx, GPUOPT_INVALID, "topopt.problem: gravity has a z direction, but the grid is 2D");
-  const gpuopt_weight weight = weight_of(problem, NULL);
-  const double share = hypot(hypot(weight.share[0], weight.share[1]), weight.share[2]);
+  const double share = corner_volume(problem->grid) * hypot(hypot(gravity[0], gravity[1]), gravity[2]);
   const bool single = problem->cells.dtype == GPUOPT_F32;
   /* The solver squares forces in f64, and would take those that vanish there for none. */
   const double least = single ? FLT_MIN / FLT_EPSILON : 1e-140, most = single ? FLT_MAX / 16 : 1e140;
@@ -56,7 +63,7 @@ void gpuopt_problem_forces(const gpuopt_problem *problem, const void *density, v
   if (problem->heavy) {
     const gpuopt_weight weight = weight_of(problem, density);
     gpuopt_vector_exchange(cells, density);
-    cells->kernels->stress->weigh(cells->device->queue, &weight, force);
+    gpuopt_problem_strain(problem)->weigh(cells->device->queue, &weight, force);
   } else {
     gpuopt_vector_zero(&problem->unknowns, force);
   }
@@ -70,5 +77,5 @@ double gpuopt_problem_work(const gpuopt_problem *problem, const void *density, c
   if (!problem->heavy) return work;
   const gpuopt_weight weight = weight_of(problem, density);
   gpuopt_vector_exchange(space, v);
-  return work + space->kernels->stress->work(space->device->queue, &weight, v, gradient);
+  return work + gpuopt_problem_strain(problem)->work(space->device->queue, &weight, v, gradient);
 }

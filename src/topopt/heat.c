@@ -40,7 +40,7 @@ static gpuopt_status add_convection(gpuopt_problem *problem, const gpuopt_runs *
   gpuopt_runs selected = {0}, areas = {0};
   gpuopt_status status =
       gpuopt_region_select(problem->grid, &entry->where, GPUOPT_NODES, false, what, &selected);
-  if (!status) status = gpuopt_lump_surface(problem->grid, cells, &selected, &areas);
+  if (!status) status = gpuopt_lump_surface(problem->grid, cells, &entry->where, &selected, &areas);
   if (!status && areas.count == 0)
     status = gpuopt_fail(ctx, GPUOPT_INVALID, "%s holds no whole face of the part's surface", what);
   const double rise = entry->ambient - problem->base;

@@ -2,11 +2,9 @@
 
 #include <math.h>
 
-/* From the grid's origin, whose own digits would be lost in the sums. */
 static void locate(const gpuopt_grid *grid, int64_t node, const double centre[3], double arm[3]) {
-  int64_t at[3];
-  gpuopt_grid_node_indices(grid, 1, node, at);
-  for (int axis = 0; axis < 3; axis++) arm[axis] = (double)at[axis] * grid->spacing[axis] - centre[axis];
+  gpuopt_grid_node_position(grid, node, arm);
+  for (int axis = 0; axis < 3; axis++) arm[axis] -= centre[axis];
 }
 
 /* Moves `centre` to that of the nodes, and gives their inertia about where it was. */

@@ -2,7 +2,7 @@
 
 #include "core/memory.h"
 #include "io/checkpoint.h"
-#include "solver/multigrid.h"
+#include "solver/strategy.h"
 #include "topopt/forces.h"
 #include "topopt/load_cases.h"
 
@@ -53,20 +53,19 @@ static gpuopt_status check_options(gpuopt_context *ctx, const gpuopt_problem_opt
 /* A state holds u and perhaps an adjoint for each load case, the density and the moduli, beside its
  * multigrid. Under gravity a solve also has a field of forces. */
 gpuopt_status gpuopt_problem_check_memory(const gpuopt_problem *problem, const char *operation) {
-  const gpuopt_geometry geometry = gpuopt_geometry_of_grid(problem->grid, problem->components);
-  const gpuopt_lattice whole = gpuopt_geometry_lattice(&geometry);
-  const double share = (double)problem->unknowns.count / (double)whole.unknown_count;
+  const int64_t *cells = problem->grid->options.cells;
   int64_t vectors = 1 + gpuopt_problem_needs_adjoint(problem) + (problem->heavy || problem->film_energy > 0) +
                     (problem->base != 0);
   for (int i = 1; i < problem->case_count; i++)
     vectors += 1 + (problem->cases[i].problem && gpuopt_problem_needs_adjoint(problem->cases[i].problem));
-  const double values = (double)(vectors * problem->unknowns.count + 2 * problem->cells.count) +
-                        gpuopt_multigrid_values(&geometry, problem->grid->device, problem->grid->comm->ranks,
-                                                share, problem->supports.film.count > 0);
+  const double nbytes =
+      (double)gpuopt_space_nbytes(&problem->cells,
+                                  vectors * problem->unknowns.count + 2 * problem->cells.count) +
+      gpuopt_strategy_nbytes(problem->grid, problem->components, problem->supports.film.count > 0);
   char what[64];
-  (void)snprintf(what, sizeof what, "%s: a solve on %lld cells", operation, (long long)whole.cell_count);
-  return gpuopt_memory_require(problem->grid->device,
-                               values * (double)gpuopt_dtype_size(problem->cells.dtype), what);
+  (void)snprintf(what, sizeof what, "%s: a solve on %lld cells", operation,
+                 (long long)cells[0] * cells[1] * cells[2]);
+  return gpuopt_memory_require(problem->grid->device, nbytes, what);
 }
 
 static void destroy(void *object) {
@@ -84,20 +83,15 @@ static void destroy(void *object) {
 
 static gpuopt_status describe(gpuopt_problem *problem, gpuopt_grid *grid,
                               const gpuopt_problem_options *options) {
-  const gpuopt_lattice lattice = gpuopt_lattice_of_grid(grid);
-  const gpuopt_dtype dtype = grid->options.dtype;
-  const int last = lattice.dimension - 1;
+  const int dimension = grid->options.dimension;
   const bool heat = options->physics == GPUOPT_HEAT;
   problem->grid = gpuopt_grid_retain(grid);
   problem->physics = options->physics;
-  problem->components = heat ? 1 : lattice.dimension;
-  problem->cells =
-      gpuopt_space_of(grid->device, grid->comm, dtype, grid->starts[GPUOPT_CELLS], lattice.cell_stride[last]);
-  problem->unknowns = gpuopt_space_of(grid->device, grid->comm, dtype, grid->starts[GPUOPT_NODES],
-                                      problem->components * lattice.component_stride);
-  problem->material =
-      heat ? gpuopt_conductor_of(options->conductivity)
-           : gpuopt_material_of(lattice.dimension, options->youngs_modulus, options->poisson_ratio);
+  problem->components = heat ? 1 : dimension;
+  problem->cells = gpuopt_grid_space(grid, GPUOPT_CELLS, 1);
+  problem->unknowns = gpuopt_grid_space(grid, GPUOPT_NODES, problem->components);
+  problem->material = heat ? gpuopt_conductor_of(options->conductivity)
+                           : gpuopt_material_of(dimension, options->youngs_modulus, options->poisson_ratio);
   problem->youngs_modulus = options->youngs_modulus;
   problem->poisson_ratio = options->poisson_ratio;
   problem->xmin = options->xmin;
@@ -135,7 +129,8 @@ gpuopt_setting gpuopt_problem_setting(const gpuopt_problem *problem, int index) 
   const double cells[3] = {(double)grid->cells[0], (double)grid->cells[1], (double)grid->cells[2]};
   const bool heat = problem->physics == GPUOPT_HEAT;
   const gpuopt_setting settings[] = {
-      gpuopt_setting_of_numbers("grid.cells", grid->dimension, cells),
+      problem->grid->mesh ? gpuopt_setting_of_digest("mesh", problem->grid->mesh->digest)
+                          : gpuopt_setting_of_numbers("grid.cells", grid->dimension, cells),
       gpuopt_setting_of_numbers("grid.size", grid->dimension, grid->size),
       gpuopt_setting_of_numbers("grid.origin", grid->dimension, grid->origin),
       gpuopt_setting_of_text("grid.dtype", grid->dtype == GPUOPT_F32 ? "f32" : "f64"),
@@ -165,6 +160,8 @@ gpuopt_setting gpuopt_problem_setting(const gpuopt_problem *problem, int index) 
     *next = gpuopt_setting_of_numbers("domain", 1, &domain_cells);
   return (size_t)index - count < sizeof extras / sizeof *extras ? extras[index - count] : (gpuopt_setting){0};
 }
+
+double gpuopt_problem_domain_share(const gpuopt_problem *problem) { return problem->domain_share; }
 
 int64_t gpuopt_problem_domain_cells(const gpuopt_problem *problem) { return problem->domain_cells; }
 
@@ -207,7 +204,7 @@ gpuopt_status gpuopt_problem_take_density(gpuopt_problem *problem, const gpuopt_
     gpuopt_vector_copy(cells, physical, input->data);
     gpuopt_local_runs_assign(&problem->passive, physical);
     cells->kernels->design->modulus(cells->device->queue, cells->count, problem->xmin, problem->penalty,
-                                    physical, stencil->voxels.modulus);
+                                    physical, stencil->modulus);
     status = gpuopt_stencil_moduli_changed(stencil);
   }
   gpuopt_array_release(input);
@@ -221,8 +218,7 @@ static gpuopt_status make_operator(gpuopt_problem *problem, const gpuopt_array *
   gpuopt_status status =
       gpuopt_stencil_new(problem->grid, problem->components, problem->material, &problem->supports, &made);
   if (!status)
-    status =
-        gpuopt_problem_take_density(problem, density, what, physical ? physical : made->voxels.modulus, made);
+    status = gpuopt_problem_take_density(problem, density, what, physical ? physical : made->modulus, made);
   if (status) gpuopt_stencil_release(made);
   *stencil = status ? NULL : made;
   return status;

@@ -3,6 +3,7 @@
 #define GPUOPT_TOPOPT_PROBLEM_H
 
 #include "common/jit.h"
+#include "common/stress_kernels.h"
 #include "solver/stencil.h"
 
 #include <gpuopt/topopt.h>
@@ -19,6 +20,7 @@ struct gpuopt_problem {
   struct gpuopt_posed_case *cases;
   int case_number; /* which load case this is, from 1, or 0 */
   int64_t domain_cells;
+  double domain_share;
   gpuopt_supports supports;
   gpuopt_local_runs loads, passive;
   gpuopt_digest supports_digest, loads_digest, passive_digest; /* of all ranks' runs */
@@ -33,6 +35,10 @@ struct gpuopt_problem {
   bool heavy;      /* gravity is not 0 */
   bool loaded;     /* some free unknown has a load or weight */
 };
+
+static inline const gpuopt_strain_kernels *gpuopt_problem_strain(const gpuopt_problem *problem) {
+  return problem->grid->mesh ? problem->cells.kernels->mesh_strain : problem->cells.kernels->voxel_strain;
+}
 
 /* Whether the compliance's adjoint is a field of its own: otherwise it is u, or 0. */
 static inline bool gpuopt_problem_needs_adjoint(const gpuopt_problem *problem) {

@@ -19,7 +19,7 @@ static void destroy(void *object) {
   for (int kind = 0; kind < GPUOPT_ADJOINT_KINDS; kind++) gpuopt_array_release(state->other_adjoints[kind]);
   gpuopt_array_release(state->u);
   gpuopt_array_release(state->temperature);
-  gpuopt_object_release(state->multigrid);
+  gpuopt_object_release(state->strategy);
   gpuopt_stencil_release(state->stencil);
   gpuopt_problem_release(state->problem);
 }
@@ -56,7 +56,7 @@ static gpuopt_status add_cases(gpuopt_state *state) {
     if (status || !one) break;
     one->is_case = true;
     one->stencil = gpuopt_object_retain(state->stencil);
-    one->multigrid = gpuopt_object_retain(state->multigrid);
+    one->strategy = gpuopt_object_retain(state->strategy);
     one->density = gpuopt_array_retain(state->density);
     char prefix[20];
     (void)snprintf(prefix, sizeof prefix, "case_%d/", i + 1);
@@ -73,7 +73,7 @@ gpuopt_status gpuopt_state_new(gpuopt_problem *problem, gpuopt_state **state) {
     status = gpuopt_stencil_new(problem->grid, problem->components, problem->material, &problem->supports,
                                 &made->stencil);
   if (!status) status = gpuopt_field_new(problem->grid, GPUOPT_CELLS, 1, &made->density);
-  if (!status) status = gpuopt_multigrid_build(made->stencil, -1, &made->multigrid);
+  if (!status) status = gpuopt_strategy_new(made->stencil, &made->strategy);
   if (!status) status = problem->case_count > 0 ? add_cases(made) : add_solution(made, "");
   if (status) gpuopt_object_release(made);
   *state = status ? NULL : made;
@@ -90,17 +90,17 @@ static gpuopt_status solve(gpuopt_state *state, const char *name, const void *fo
   const gpuopt_problem *problem = state->problem;
   const gpuopt_system system = {name,
                                 &state->stencil->matrix,
-                                &state->multigrid->base,
+                                NULL,
                                 force,
                                 force ? NULL : &problem->loads,
                                 prescribed,
                                 prescribed && problem->film_energy > 0 ? &problem->inflow : NULL,
-                                problem->film_energy};
+                                .idle_energy = problem->film_energy};
   if (prescribed)
     gpuopt_local_runs_assign(&problem->supports.local, u);
   else
     gpuopt_local_runs_fill(&problem->supports.local, 0, u);
-  const gpuopt_status status = gpuopt_system_solve(&system, &state->options, u, info);
+  const gpuopt_status status = gpuopt_strategy_solve(state->strategy, system, &state->options, u, info);
   if (!status && isnan(info->residual)) gpuopt_vector_zero(&problem->unknowns, u);
   return status;
 }
@@ -176,7 +176,7 @@ gpuopt_status gpuopt_problem_solve(gpuopt_problem *problem, const gpuopt_array *
   state->info = unsolved;
   for (int i = 0; i < state->case_count; i++) state->cases[i]->info = unsolved;
   state->options = chosen;
-  status = gpuopt_multigrid_update(state->multigrid);
+  status = gpuopt_strategy_update(state->strategy);
   return status ? status : solve_all(state);
 }
 

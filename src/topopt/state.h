@@ -2,18 +2,18 @@
 #ifndef GPUOPT_TOPOPT_STATE_H
 #define GPUOPT_TOPOPT_STATE_H
 
-#include "solver/multigrid.h"
+#include "solver/strategy.h"
 #include "topopt/problem.h"
 
 enum { GPUOPT_ADJOINT_KINDS = GPUOPT_ADJOINT_GRADIENT + 1, GPUOPT_STATE_FIELDS = 2 + GPUOPT_ADJOINT_KINDS };
 
-/* A state of load cases has no u or adjoints of its own. It shares its stencil, multigrid and density with a
+/* A state of load cases has no u or adjoints of its own. It shares its stencil, strategy and density with a
  * state for each case. */
 struct gpuopt_state {
   gpuopt_object object;
   gpuopt_problem *problem;
   gpuopt_stencil *stencil;
-  gpuopt_multigrid *multigrid;
+  gpuopt_strategy *strategy;
   gpuopt_array *density; /* with the passive cells laid over it */
   gpuopt_array *u;
   gpuopt_array *temperature;                          /* u plus the problem's base, unless that is 0 */

@@ -8,11 +8,15 @@ static const char stress_name[] = "state:stress";
 
 static gpuopt_deformation deformation_of(const gpuopt_state *state) {
   const gpuopt_problem *problem = state->problem;
-  gpuopt_deformation body = {gpuopt_lattice_of_grid(problem->grid), .modulus = 2 * problem->material.mu,
-                             .u = state->u->data, .density = state->density->data};
+  gpuopt_deformation body = {
+      .modulus = 2 * problem->material.mu, .u = state->u->data, .density = state->density->data};
+  if (problem->grid->mesh)
+    body.cells = problem->grid->mesh->cells;
+  else
+    body.lattice = gpuopt_lattice_of_grid(problem->grid);
   for (int axis = 0; axis < body.lattice.dimension; axis++)
     body.inverse_width[axis] = 1 / problem->grid->spacing[axis];
-  if (body.lattice.dimension == 2) body.thinning = -problem->poisson_ratio / (1 - problem->poisson_ratio);
+  if (problem->components == 2) body.thinning = -problem->poisson_ratio / (1 - problem->poisson_ratio);
   return body;
 }
 
@@ -25,7 +29,7 @@ static gpuopt_status von_mises(const gpuopt_state *state, const char *name, bool
   for (int i = 0; i < gpuopt_state_solutions(state) && !status; i++) {
     const gpuopt_deformation body = deformation_of(gpuopt_state_solution(state, i));
     gpuopt_vector_exchange(&state->problem->unknowns, body.u);
-    cells->kernels->stress->von_mises(cells->device->queue, &body, relaxed, i > 0, stress);
+    gpuopt_problem_strain(state->problem)->von_mises(cells->device->queue, &body, relaxed, i > 0, stress);
     status = gpuopt_finite_peak(cells, stress, name, "the stress", peak);
   }
   return status;
@@ -77,9 +81,9 @@ static gpuopt_status add_gradient(gpuopt_state *state, const gpuopt_aggregation 
   gpuopt_status status = gpuopt_comm_agree(cells->comm, force ? GPUOPT_OK : GPUOPT_MEMORY);
   if (!status) status = von_mises(state, stress_name, true, stress, &peak);
   if (!status) {
-    cells->kernels->stress->slopes(cells->device->queue, &body, how, stress, gradient);
+    gpuopt_problem_strain(state->problem)->slopes(cells->device->queue, &body, how, stress, gradient);
     gpuopt_vector_exchange(cells, stress);
-    cells->kernels->stress->gather(cells->device->queue, &body, stress, force);
+    gpuopt_problem_strain(state->problem)->gather(cells->device->queue, &body, stress, force);
     status =
         gpuopt_state_add_through_u(state, stress_name, GPUOPT_ADJOINT_STRESS, body.modulus, force, gradient);
   }

@@ -102,7 +102,3 @@ t.case("a mistake in a list names its entry", function()
   t.fails("invalid", "passive%[1%].value is missing", bar, {passive = {{where = {}}}})
   t.fails("invalid", "'e' in material; did you mean 'E'", bar, {material = {e = 1}})
 end)
-
-t.case("what this version lacks is refused, not ignored", function()
-  t.fails("unsupported", "algebraic", gpuopt.multigrid, bar():operator(rho), {kind = "algebraic"})
-end)

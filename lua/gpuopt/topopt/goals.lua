@@ -40,12 +40,17 @@ function named.worst_compliance(_, state, _, _, weights) return worst_compliance
 ---@param problem gpuopt.Problem
 ---@param density gpuopt.Array
 ---@return number
-function goals.volume(problem, density) return density:mean() * (#density / problem.domain_cells) end
+function goals.volume(problem, density) return density:mean() / problem.domain_share end
 
 -- The gradient never changes, but is cheaper to make than to keep.
 function named.volume(problem, _, density)
   local grid <close> = problem.grid
-  return goals.volume(problem, density), problem:set_passive(grid:field(1 / problem.domain_cells), 0)
+  local gradient = grid:shares()
+  if problem.domain_share < 1 then
+    local shares <close> = gradient
+    gradient = shares / problem.domain_share
+  end
+  return goals.volume(problem, density), problem:set_passive(gradient, 0)
 end
 
 -- The p-norm is matched to the peak anew for each design, so a checkpoint has no factor to keep.

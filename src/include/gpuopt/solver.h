@@ -22,9 +22,13 @@ GPUOPT_API gpuopt_status gpuopt_stencil_apply(gpuopt_stencil *stencil, const gpu
 
 typedef struct gpuopt_preconditioner gpuopt_preconditioner;
 
-/* A geometric multigrid cycle for `stencil`. */
+/* A multigrid cycle for `stencil`: geometric on voxels, algebraic on a mesh. */
 GPUOPT_API gpuopt_status gpuopt_multigrid_new(gpuopt_stencil *stencil,
                                               gpuopt_preconditioner **preconditioner);
+/* An algebraic one on either. It takes 3 kB a node in 3D, and is GPUOPT_UNSUPPORTED on a grid of several
+ * ranks. */
+GPUOPT_API gpuopt_status gpuopt_multigrid_new_algebraic(gpuopt_stencil *stencil,
+                                                        gpuopt_preconditioner **preconditioner);
 GPUOPT_API void gpuopt_preconditioner_release(gpuopt_preconditioner *preconditioner);
 
 /* All zeros gives the defaults. */

@@ -14,7 +14,8 @@ typedef struct gpuopt_support {
 
 typedef struct gpuopt_load {
   gpuopt_region where; /* nodes */
-  double force[3];     /* a total: spread with trapezoid weights over a box, equally over other regions */
+  double force[3];     /* a total: spread with trapezoid weights over a box, equally over other regions; on a
+                          mesh, by area */
   double moment[3];    /* about the centre of the nodes; in 2D only its z */
   double heat;         /* in a thermal problem, in place of the two: a total, spread as a force is */
 } gpuopt_load;
@@ -76,6 +77,8 @@ GPUOPT_API void gpuopt_problem_release(gpuopt_problem *problem);
 GPUOPT_API gpuopt_grid *gpuopt_problem_grid(const gpuopt_problem *problem);
 /* The number of cells in the domain, or in the grid if there is none. */
 GPUOPT_API int64_t gpuopt_problem_domain_cells(const gpuopt_problem *problem);
+/* Its share of the grid's volume. */
+GPUOPT_API double gpuopt_problem_domain_share(const gpuopt_problem *problem);
 /* For a checkpoint: what tells this problem from any other, on any ranks and device. Past the last, the name
  * is NULL. */
 GPUOPT_API gpuopt_setting gpuopt_problem_setting(const gpuopt_problem *problem, int index);
