@@ -31,6 +31,7 @@ typedef struct gpuopt_kernels {
   const struct gpuopt_mma_kernels *mma;
   const struct gpuopt_stress_kernels *stress;
   const struct gpuopt_shaping_kernels *shaping;
+  const struct gpuopt_bin_kernels *bins;
   /* Only in the f64 tables. */
   const struct gpuopt_vine_kernels *vine;
   const struct gpuopt_multivariate_kernels *multivariate;

@@ -15,6 +15,7 @@ GPUOPT_EXTERN const struct gpuopt_matrix_kernels GPUOPT_VARIANT(gpuopt_matrix_ta
 GPUOPT_EXTERN const struct gpuopt_mma_kernels GPUOPT_VARIANT(gpuopt_mma_table);
 GPUOPT_EXTERN const struct gpuopt_stress_kernels GPUOPT_VARIANT(gpuopt_stress_table);
 GPUOPT_EXTERN const struct gpuopt_shaping_kernels GPUOPT_VARIANT(gpuopt_shaping_table);
+GPUOPT_EXTERN const struct gpuopt_bin_kernels GPUOPT_VARIANT(gpuopt_bin_table);
 
 #if GPUOPT_BITS == 64
 GPUOPT_EXTERN const struct gpuopt_vine_kernels GPUOPT_VARIANT(gpuopt_vine_table);
@@ -48,6 +49,7 @@ GPUOPT_TABLE gpuopt_kernels GPUOPT_VARIANT(gpuopt_kernels) = {
     &GPUOPT_VARIANT(gpuopt_mma_table),
     &GPUOPT_VARIANT(gpuopt_stress_table),
     &GPUOPT_VARIANT(gpuopt_shaping_table),
+    &GPUOPT_VARIANT(gpuopt_bin_table),
     IN_F64(gpuopt_vine_table),
     IN_F64(gpuopt_multivariate_table),
     IN_F64(gpuopt_fit_table),

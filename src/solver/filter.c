@@ -4,6 +4,7 @@
 #include "core/memory.h"
 #include "grid/lattice.h"
 #include "grid/space.h"
+#include "solver/mesh_filter.h"
 
 #include "common/solver_kernels.h"
 
@@ -24,6 +25,7 @@ struct gpuopt_filter {
   double radius;
   int pass_count;
   gpuopt_convolution passes[3];
+  gpuopt_bins bins; /* a mesh has these, and no passes */
 };
 
 static void destroy(void *object) {
@@ -34,6 +36,7 @@ static void destroy(void *object) {
     gpuopt_block_free(device, (void *)pass->weights);
     gpuopt_block_free(device, (void *)pass->scales);
   }
+  gpuopt_mesh_filter_free(device, &filter->bins);
   gpuopt_grid_release(filter->grid);
 }
 
@@ -172,18 +175,18 @@ static gpuopt_status add_pass(gpuopt_filter *filter, int axes, double finest) {
 
 static gpuopt_status build(gpuopt_filter *filter, gpuopt_grid *grid, gpuopt_filter_kind kind, double radius) {
   gpuopt_context *ctx = grid->object.ctx;
-  const gpuopt_lattice lattice = gpuopt_lattice_of_grid(grid);
+  const int dimension = grid->options.dimension;
   filter->grid = gpuopt_grid_retain(grid);
-  filter->space = gpuopt_space_of(grid->device, grid->comm, grid->options.dtype, grid->starts[GPUOPT_CELLS],
-                                  lattice.cell_stride[lattice.dimension - 1]);
+  filter->space = gpuopt_grid_space(grid, GPUOPT_CELLS, 1);
   filter->kind = kind;
   filter->radius = radius;
   if (kind != GPUOPT_FILTER_CONE && kind != GPUOPT_FILTER_GAUSSIAN)
     return gpuopt_fail(ctx, GPUOPT_INVALID, "filter: kind is %d; use a gpuopt_filter_kind", (int)kind);
   if (!(radius > 0 && isfinite(radius)))
     return gpuopt_fail(ctx, GPUOPT_INVALID, "filter: radius is %g; it must be a positive length", radius);
+  if (grid->mesh) return gpuopt_mesh_filter_build(grid, kind, radius, &filter->bins);
   double finest = INFINITY;
-  for (int axis = 0; axis < lattice.dimension; axis++) finest = fmin(finest, grid->spacing[axis]);
+  for (int axis = 0; axis < dimension; axis++) finest = fmin(finest, grid->spacing[axis]);
   if (radius <= finest)
     gpuopt_warn(ctx,
                 "filter: radius %g is not above one cell (%g), so it filters nothing and designs will show "
@@ -191,8 +194,7 @@ static gpuopt_status build(gpuopt_filter *filter, gpuopt_grid *grid, gpuopt_filt
                 radius, finest);
   if (kind == GPUOPT_FILTER_CONE) return add_pass(filter, 7, finest);
   gpuopt_status status = GPUOPT_OK;
-  for (int axis = 0; axis < lattice.dimension && !status; axis++)
-    status = add_pass(filter, 1 << axis, finest);
+  for (int axis = 0; axis < dimension && !status; axis++) status = add_pass(filter, 1 << axis, finest);
   return status;
 }
 
@@ -262,7 +264,10 @@ static gpuopt_status run(gpuopt_filter *filter, bool transpose, const gpuopt_arr
       gpuopt_array_conform(x, &model, transpose ? "filter:transpose: g" : "filter:apply: x", &input);
   if (!status)
     status = gpuopt_array_check_like(out, &model, transpose ? "filter:transpose: out" : "filter:apply: out");
-  if (!status) status = convolve(filter, transpose, input->data, out->data);
+  if (!status)
+    status = filter->grid->mesh
+                 ? gpuopt_mesh_filter_run(&filter->space, &filter->bins, transpose, input->data, out->data)
+                 : convolve(filter, transpose, input->data, out->data);
   gpuopt_array_release(input);
   return status;
 }
