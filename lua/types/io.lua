@@ -40,7 +40,7 @@ function files.load(path, options) end
 ---@field compress? boolean
 ---@field time? integer of a frame in a series
 
----@param path string ends in .vtkhdf or .vti, and for a time series then in .series
+---@param path string ends in .vtkhdf or .vti, or for a mesh .vtu, and for a time series then in .series
 ---@param fields table<string, gpuopt.Array>
 ---@param options? gpuopt.io.VtkOptions
 function files.write_vtk(path, fields, options) end

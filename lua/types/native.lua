@@ -73,6 +73,11 @@ function gpuopt.map(f, ...) end
 ---@return gpuopt.Grid
 function gpuopt.grid(options) end
 
+---A general mesh, which stands wherever a grid does.
+---@param options gpuopt.MeshOptions
+---@return gpuopt.Grid
+function gpuopt.mesh(options) end
+
 ---@param stencil gpuopt.Stencil
 ---@param options? {kind?: "geometric"}
 ---@return gpuopt.Preconditioner

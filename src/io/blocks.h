@@ -16,6 +16,9 @@ typedef struct gpuopt_encoding {
    * first bytes of all values first, then their second bytes, and so on. Otherwise only the last block may be
    * short. */
   bool chunks;
+  /* Unless NULL, the stream has no array, and these values on the host are stored as they are. */
+  const void *raw;
+  size_t raw_value_nbytes;
 } gpuopt_encoding;
 
 typedef struct gpuopt_encoded_block {
@@ -28,7 +31,9 @@ typedef struct gpuopt_encoded_block {
 typedef gpuopt_status gpuopt_block_function(void *user, const gpuopt_encoded_block *block);
 
 static inline size_t gpuopt_encoding_value_nbytes(const gpuopt_encoding *encoding) {
-  return encoding->bytes ? 1 : gpuopt_dtype_size(encoding->stream.dtype);
+  return encoding->raw     ? encoding->raw_value_nbytes
+         : encoding->bytes ? 1
+                           : gpuopt_dtype_size(encoding->stream.dtype);
 }
 
 /* Before compression. */

@@ -258,7 +258,8 @@ void gpuopt_h5_add_array(gpuopt_h5 *h5, hid_t group, const char *name, const gpu
   if (grid) {
     gpuopt_h5_set_text(h5, dataset, "location",
                        gpuopt_field_location(array) == GPUOPT_CELLS ? "cells" : "nodes");
-    gpuopt_h5_set_integers(h5, dataset, "cells", grid->options.dimension, grid->options.cells);
+    gpuopt_h5_set_integers(h5, dataset, "cells", grid->mesh ? 1 : grid->options.dimension,
+                           grid->options.cells);
   }
   release(h5, H5Dclose, dataset);
 }

@@ -69,10 +69,13 @@ static shape_text format_shape(int ndim, const int64_t *shape) {
   return result;
 }
 
+/* The entries of a grid's `cells`. */
+static int count_axes(const gpuopt_grid *grid) { return grid->mesh ? 1 : grid->options.dimension; }
+
 /* Describes the field that the stored array is on the grid, if it is one. */
 static bool fits_grid(gpuopt_grid *grid, const gpuopt_stored_array *stored, gpuopt_array *model) {
   for (int axis = 0; axis < 3 && stored->cells[0]; axis++)
-    if (stored->cells[axis] != (axis < grid->options.dimension ? grid->options.cells[axis] : 0)) return false;
+    if (stored->cells[axis] != (axis < count_axes(grid) ? grid->options.cells[axis] : 0)) return false;
   const int components =
       stored->shape[1] >= 1 && stored->shape[1] <= MAX_COMPONENTS ? (int)stored->shape[1] : 1;
   for (int nodes = 0; nodes < 2; nodes++) {
@@ -99,8 +102,12 @@ static gpuopt_status add_array(loading *self, const char *name, const gpuopt_sto
   } else if (grid && stored->cells[0]) {
     return gpuopt_fail(ctx, GPUOPT_INVALID,
                        "%s is a field on %s cells, but the grid has %s; give its own grid, or none", what,
-                       format_shape(stored->cells[2] ? 3 : 2, stored->cells).text,
-                       format_shape(grid->options.dimension, grid->options.cells).text);
+                       format_shape(stored->cells[2]   ? 3
+                                    : stored->cells[1] ? 2
+                                                       : 1,
+                                    stored->cells)
+                           .text,
+                       format_shape(count_axes(grid), grid->options.cells).text);
   } else {
     gpuopt_device *device;
     status =
@@ -200,12 +207,12 @@ static gpuopt_status examine(const loading *self, int *descriptor, bool *is_npy)
 }
 
 static gpuopt_status refuse_grid(const loading *self) {
-  const gpuopt_grid_options *grid = &self->options.grid->options;
+  const gpuopt_grid *grid = self->options.grid;
   const gpuopt_array *first = gpuopt_archive_array(self->archive, 0);
   return gpuopt_fail(
       self->comm->ctx, GPUOPT_INVALID,
       "load: no array in '%s' fits the grid of %s cells (the first is %s); give another grid, or none",
-      self->path, format_shape(grid->dimension, grid->cells).text,
+      self->path, format_shape(count_axes(grid), grid->options.cells).text,
       first ? format_shape(first->ndim, first->shape).text : "missing");
 }
 

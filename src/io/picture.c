@@ -2,10 +2,12 @@
 #include "core/memory.h"
 #include "grid/grid.h"
 #include "io/png_file.h"
+#include "io/raster.h"
 #include "io/render.h"
 
 #define MAX_CELLS ((int64_t)1 << 31)
-#define RANGE_SLACK 1e-3 /* rounding may take a filtered density a little outside 0 to 1 */
+#define MAX_SAMPLES 16777216.0 /* of a 3D mesh */
+#define RANGE_SLACK 1e-3       /* rounding may take a filtered density a little outside 0 to 1 */
 
 typedef struct picture {
   gpuopt_stream stream;
@@ -42,7 +44,7 @@ static gpuopt_status check_density(gpuopt_context *ctx, const gpuopt_array *dens
   if (gpuopt_field_grid(density) && gpuopt_field_location(density) != GPUOPT_CELLS)
     return gpuopt_fail(ctx, GPUOPT_INVALID,
                        "write_png: the density is a node field; give a cell field, or use write_vtk");
-  if (density->ndim != 2 && density->ndim != 3)
+  if (!gpuopt_field_grid(density) && density->ndim != 2 && density->ndim != 3)
     return gpuopt_fail(ctx, GPUOPT_INVALID,
                        "write_png: the density is %d-dimensional; reshape it to 2 or 3 dimensions",
                        density->ndim);
@@ -79,9 +81,31 @@ static void plan_view(picture *plan) {
   }
 }
 
-static picture plan_picture(const gpuopt_array *density, const gpuopt_png_options *options) {
-  picture plan = {.stream = gpuopt_stream_of(density), .options = *options};
+/* A mesh is drawn from voxels: in 2D the pixels, and in 3D as many as its cells and the picture can use. */
+static gpuopt_status sample_mesh(const gpuopt_array *density, const gpuopt_png_options *options,
+                                 gpuopt_array **voxels) {
   const gpuopt_grid *grid = gpuopt_field_grid(density);
+  const double *size = grid->options.size;
+  if (grid->options.dimension == 2) {
+    picture map = {.options = *options, .size = {size[0], size[1]}};
+    plan_map(&map);
+    return gpuopt_raster_new(density, "write_png", (int64_t[]){map.width, map.height, 1}, 0, voxels);
+  }
+  const double longest = fmax(size[0], fmax(size[1], size[2]));
+  const double wanted =
+      fmin(fmax(4 * longest / grid->spacing[0], options->width / 4.0), GPUOPT_BRICKS_MAX_CELLS);
+  const double edge = fmax(longest / wanted, cbrt(size[0] * size[1] * size[2] / MAX_SAMPLES));
+  int64_t cells[3];
+  for (int axis = 0; axis < 3; axis++) cells[axis] = (int64_t)fmax(1, round(size[axis] / edge));
+  return gpuopt_raster_new(density, "write_png", cells, options->level > 0 ? 0 : 2 * options->level - 1,
+                           voxels);
+}
+
+/* `density` fills the box of `grid`, which may be NULL. */
+static picture plan_picture(const gpuopt_array *density, const gpuopt_grid *grid,
+                            const gpuopt_png_options *options) {
+  picture plan = {.stream = gpuopt_stream_of(density), .options = *options};
+  if (grid) plan.stream.comm = grid->comm;
   for (int axis = 0; axis < plan.stream.ndim; axis++)
     plan.size[axis] = grid ? grid->options.size[axis] : (double)plan.stream.extents[axis];
   (plan.stream.ndim == 2 ? plan_map : plan_view)(&plan);
@@ -136,6 +160,16 @@ static gpuopt_status write_view(const picture *plan) {
   return status;
 }
 
+static gpuopt_status write_picture(const char *path, picture plan) {
+  gpuopt_file file;
+  plan.file = &file;
+  gpuopt_status status = gpuopt_file_create(plan.stream.comm, "write_png", path, &file);
+  if (status != GPUOPT_OK) return status;
+  status = plan.stream.ndim == 2 ? gpuopt_volume_read(&plan.stream, "write_png", plan.cells, write_map, &plan)
+                                 : write_view(&plan);
+  return gpuopt_file_finish(&file, status);
+}
+
 gpuopt_status gpuopt_io_write_png(gpuopt_context *ctx, const char *path, const gpuopt_array *density,
                                   const gpuopt_png_options *options) {
   const gpuopt_png_options chosen = options ? *options : gpuopt_png_defaults();
@@ -144,12 +178,11 @@ gpuopt_status gpuopt_io_write_png(gpuopt_context *ctx, const char *path, const g
   gpuopt_status status = check_options(ctx, &chosen);
   if (status == GPUOPT_OK) status = check_density(ctx, density);
   if (status != GPUOPT_OK) return status;
-  picture plan = plan_picture(density, &chosen);
-  gpuopt_file file;
-  plan.file = &file;
-  status = gpuopt_file_create(plan.stream.comm, "write_png", path, &file);
-  if (status != GPUOPT_OK) return status;
-  status = plan.stream.ndim == 2 ? gpuopt_volume_read(&plan.stream, "write_png", plan.cells, write_map, &plan)
-                                 : write_view(&plan);
-  return gpuopt_file_finish(&file, status);
+  const gpuopt_grid *grid = gpuopt_field_grid(density);
+  gpuopt_array *voxels = NULL;
+  if (grid && grid->mesh) status = sample_mesh(density, &chosen, &voxels);
+  if (status == GPUOPT_OK)
+    status = write_picture(path, plan_picture(voxels ? voxels : density, grid, &chosen));
+  gpuopt_array_release(voxels);
+  return status;
 }

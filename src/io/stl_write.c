@@ -7,13 +7,11 @@
 #include "core/memory.h"
 #include "grid/grid.h"
 #include "io/cubes.h"
-#include "io/file.h"
+#include "io/stl_file.h"
 #include "io/stream.h"
-#include "io/triangle_mesh.h"
 
 #include <float.h>
 #include <math.h>
-#include <string.h>
 
 /* Readers join triangles by their coordinates, so vertices keep clear of the lattice's points: by a share of
  * a cell, and by enough steps of a float that the middle of a cut stays off the cube's faces too. */
@@ -21,43 +19,19 @@
 #define MAX_MARGIN 0.25
 #define MARGIN_STEPS 16
 
-enum { BUFFERED = 4096 };
-
 typedef struct writer {
-  gpuopt_file file;
+  gpuopt_stl_file stl;
   gpuopt_dtype dtype;
   double level, highest;
-  int64_t cells[3], triangles;
+  int64_t cells[3];
   double origin[3], size[3], margins[3];
   double *planes[2]; /* plane k of the cells is in planes[k % 2] */
   gpuopt_cube_case cases[GPUOPT_CUBE_CASES];
-  int buffered;
-  char records[BUFFERED][GPUOPT_STL_RECORD];
 } writer;
 
 typedef struct cube {
   double values[8], ends[3][2];
 } cube;
-
-static void flush(writer *self) {
-  gpuopt_file_append(&self->file, self->records, (size_t)self->buffered * GPUOPT_STL_RECORD);
-  self->buffered = 0;
-}
-
-static void add_triangle(writer *self, const float *a, const float *b, const float *c) {
-  const gpuopt_triangle triangle = {{{a[0], a[1], a[2]}, {b[0], b[1], b[2]}, {c[0], c[1], c[2]}}};
-  double normal[3];
-  gpuopt_triangle_normal(&triangle, normal);
-  const double length = sqrt(normal[0] * normal[0] + normal[1] * normal[1] + normal[2] * normal[2]);
-  float vectors[4][3];
-  for (int axis = 0; axis < 3; axis++) {
-    vectors[0][axis] = length > 0 ? (float)(normal[axis] / length) : 0;
-    vectors[1][axis] = a[axis], vectors[2][axis] = b[axis], vectors[3][axis] = c[axis];
-  }
-  memcpy(self->records[self->buffered++], vectors, sizeof vectors);
-  self->triangles++;
-  if (self->buffered == BUFFERED) flush(self);
-}
 
 static void place_vertex(const writer *self, const cube *box, int vertex, float position[3]) {
   const int lower = vertex / 8, upper = vertex % 8;
@@ -79,7 +53,7 @@ static void add_polygon(writer *self, const cube *box, const gpuopt_polygon *pol
   float points[GPUOPT_CUBE_EDGES][3];
   for (int i = 0; i < count; i++) place_vertex(self, box, polygon->vertices[i], points[i]);
   if (flat || count <= 4) {
-    for (int i = 2; i < count; i++) add_triangle(self, points[0], points[i - 1], points[i]);
+    for (int i = 2; i < count; i++) gpuopt_stl_add(&self->stl, points[0], points[i - 1], points[i]);
     return;
   }
   float middle[3];
@@ -88,7 +62,7 @@ static void add_polygon(writer *self, const cube *box, const gpuopt_polygon *pol
     for (int i = 0; i < count; i++) sum += points[i][axis];
     middle[axis] = (float)(sum / count);
   }
-  for (int i = 0; i < count; i++) add_triangle(self, middle, points[i], points[(i + 1) % count]);
+  for (int i = 0; i < count; i++) gpuopt_stl_add(&self->stl, middle, points[i], points[(i + 1) % count]);
 }
 
 static double lattice_position(const writer *self, int axis, int64_t point) {
@@ -132,11 +106,11 @@ static void add_row(writer *self, int64_t j, int64_t k) {
 
 static gpuopt_status add_layer(writer *self, int64_t k) {
   for (int64_t j = 0; j <= self->cells[1]; j++) add_row(self, j, k);
-  if (self->triangles > UINT32_MAX)
+  if (self->stl.triangles > UINT32_MAX)
     return gpuopt_fail(
-        self->file.comm->ctx, GPUOPT_INVALID,
+        self->stl.file.comm->ctx, GPUOPT_INVALID,
         "write_stl: the surface has over 2^32 - 1 triangles, which STL cannot count; use fewer cells");
-  return gpuopt_file_status(&self->file);
+  return gpuopt_file_status(&self->stl.file);
 }
 
 static gpuopt_status take_piece(void *user, const gpuopt_piece *piece) {
@@ -147,7 +121,7 @@ static gpuopt_status take_piece(void *user, const gpuopt_piece *piece) {
     const double value =
         self->dtype == GPUOPT_F32 ? ((const float *)piece->values)[i] : ((const double *)piece->values)[i];
     if (!isfinite(value))
-      return gpuopt_fail(self->file.comm->ctx, GPUOPT_INVALID,
+      return gpuopt_fail(self->stl.file.comm->ctx, GPUOPT_INVALID,
                          "write_stl: the density is %g in cell (%lld, %lld, %lld); give finite values", value,
                          (long long)(filled % self->cells[0]) + 1, (long long)(filled / self->cells[0]) + 1,
                          (long long)k + 1);
@@ -163,26 +137,15 @@ static gpuopt_status take_piece(void *user, const gpuopt_piece *piece) {
 
 static gpuopt_status close_surface(writer *self) {
   const gpuopt_status status = add_layer(self, self->cells[2]);
-  if (status != GPUOPT_OK) return status;
-  if (self->triangles == 0)
-    return gpuopt_fail(
-        self->file.comm->ctx, GPUOPT_INVALID,
-        "write_stl: there is no material, as the density reaches %g and the level is %g; lower `level`",
-        self->highest, self->level);
-  flush(self);
-  const uint32_t count = (uint32_t)self->triangles;
-  gpuopt_file_write_at(&self->file, GPUOPT_STL_TITLE, &count, sizeof count);
-  return GPUOPT_OK;
+  return status == GPUOPT_OK ? gpuopt_stl_close(&self->stl, self->highest, self->level) : status;
 }
 
 static gpuopt_status write_surface(writer *self, const gpuopt_stream *stream, const char *path) {
-  static const char header[GPUOPT_STL_HEADER] = "Binary STL from gpuopt";
-  gpuopt_status status = gpuopt_file_create(stream->comm, "write_stl", path, &self->file);
+  gpuopt_status status = gpuopt_stl_create(stream->comm, path, &self->stl);
   if (status != GPUOPT_OK) return status;
-  gpuopt_file_append(&self->file, header, sizeof header);
   status = gpuopt_stream_run(stream, take_piece, self);
   if (status == GPUOPT_OK && stream->comm->rank == 0) status = close_surface(self);
-  return gpuopt_file_finish(&self->file, status);
+  return gpuopt_file_finish(&self->stl.file, status);
 }
 
 static gpuopt_status place_lattice(writer *self, const gpuopt_stream *stream) {
@@ -207,9 +170,7 @@ static gpuopt_status place_lattice(writer *self, const gpuopt_stream *stream) {
 }
 
 static gpuopt_status prepare(writer *self, const gpuopt_stream *stream, double level) {
-  self->dtype = stream->dtype, self->highest = -INFINITY;
-  /* An f32 density of 0.7 is at the level 0.7. */
-  self->level = stream->dtype == GPUOPT_F32 && fabs(level) <= FLT_MAX ? (float)level : level;
+  self->dtype = stream->dtype, self->level = level, self->highest = -INFINITY;
   const gpuopt_status status = place_lattice(self, stream);
   if (status != GPUOPT_OK || stream->comm->rank != 0) return status;
   for (int material = 0; material < GPUOPT_CUBE_CASES; material++)
@@ -227,7 +188,7 @@ static const char *fault_of(const gpuopt_array *density, double level) {
   if (!density || density->n_global == 0) return "the density is empty; give at least one cell";
   if (gpuopt_field_grid(density) && gpuopt_field_location(density) != GPUOPT_CELLS)
     return "the density is a node field; give a cell field";
-  if (density->ndim != 2 && density->ndim != 3)
+  if (!gpuopt_field_grid(density) && density->ndim != 2 && density->ndim != 3)
     return "the density has neither 2 nor 3 dimensions; reshape it";
   return NULL;
 }
@@ -238,6 +199,10 @@ gpuopt_status gpuopt_io_write_stl(gpuopt_context *ctx, const char *path, const g
     return gpuopt_fail(ctx, GPUOPT_INVALID, "write_stl: the path is '%s'; end it in .stl", path ? path : "");
   const char *fault = fault_of(density, level);
   if (fault) return gpuopt_fail(ctx, GPUOPT_INVALID, "write_stl: %s", fault);
+  /* An f32 density of 0.7 is at the level 0.7. */
+  if (density->dtype == GPUOPT_F32 && fabs(level) <= FLT_MAX) level = (float)level;
+  const gpuopt_grid *grid = gpuopt_field_grid(density);
+  if (grid && grid->mesh) return gpuopt_stl_write_cells(path, density, level);
   const gpuopt_stream stream = gpuopt_stream_of(density);
   writer *self = gpuopt_host_allocate(ctx, 1, sizeof *self);
   gpuopt_status status = gpuopt_comm_agree(stream.comm, self ? prepare(self, &stream, level) : GPUOPT_MEMORY);

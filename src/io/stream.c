@@ -23,8 +23,9 @@ gpuopt_stream gpuopt_stream_of(const gpuopt_array *array) {
   const gpuopt_grid *grid = gpuopt_field_grid(array);
   stream.comm = grid ? grid->comm : gpuopt_comm_world(array->object.ctx);
   if (!grid) return stream;
-  stream.ndim = grid->options.dimension;
+  stream.ndim = grid->mesh ? 1 : grid->options.dimension;
   stream.components = array->layout.components;
+  if (grid->mesh) return stream;
   for (int axis = 0; axis < stream.ndim; axis++)
     stream.extents[axis] = grid->options.cells[axis] + (gpuopt_field_location(array) == GPUOPT_NODES);
   return stream;

@@ -205,8 +205,10 @@ gpuopt_status gpuopt_grid_voxelize(gpuopt_grid *grid, const gpuopt_triangle_mesh
   *mask = NULL;
   if (!mesh)
     return gpuopt_fail(grid->object.ctx, GPUOPT_INVALID, "grid:voxelize: the mesh is NULL; read one");
+  gpuopt_status status = gpuopt_grid_require_voxels(grid, "grid:voxelize");
+  if (status != GPUOPT_OK) return status;
   caster self = {.grid = grid, .mesh = mesh};
-  gpuopt_status status = gpuopt_comm_agree(
+  status = gpuopt_comm_agree(
       grid->comm, mesh->flipped.edges
                       ? refuse_fault(&self, "has triangles that face opposite ways", &mesh->flipped)
                       : place_mesh(&self));

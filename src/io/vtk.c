@@ -13,7 +13,8 @@ const char *gpuopt_vtk_section(gpuopt_location location) {
 
 static gpuopt_stream stream_of(const gpuopt_array *field) {
   gpuopt_stream stream = gpuopt_stream_of(field);
-  if (stream.ndim == 2 && stream.components == 2) stream.components = 3; /* VTK knows only 3D vectors */
+  /* VTK knows only 3D vectors. */
+  if (gpuopt_field_grid(field)->options.dimension == 2 && stream.components == 2) stream.components = 3;
   return stream;
 }
 
@@ -106,17 +107,21 @@ static gpuopt_status check_fields(gpuopt_context *ctx, const gpuopt_vtk_image *i
 
 static bool is_series(const char *path) { return gpuopt_path_ends_with(path, GPUOPT_SERIES_ENDING); }
 
-static bool is_hdf5(const char *path) {
-  return gpuopt_path_ends_with(path, ".vtkhdf") ||
-         gpuopt_path_ends_with(path, ".vtkhdf" GPUOPT_SERIES_ENDING);
+/* Of a single file or a series. */
+static bool has_format(const char *path, const char *ending) {
+  char series[32];
+  (void)snprintf(series, sizeof series, "%s" GPUOPT_SERIES_ENDING, ending);
+  return gpuopt_path_ends_with(path, ending) || gpuopt_path_ends_with(path, series);
 }
 
-static gpuopt_status check_path(gpuopt_context *ctx, const char *path, bool has_time) {
-  if (!is_hdf5(path) && !gpuopt_path_ends_with(path, ".vti") &&
-      !gpuopt_path_ends_with(path, ".vti" GPUOPT_SERIES_ENDING))
-    return gpuopt_fail(
-        ctx, GPUOPT_INVALID,
-        "write_vtk: the path is '%s'; end it in .vtkhdf or .vti, and for a time series add .series", path);
+static bool is_hdf5(const char *path) { return has_format(path, ".vtkhdf"); }
+
+static gpuopt_status check_path(const gpuopt_grid *grid, const char *path, bool has_time) {
+  gpuopt_context *ctx = grid->object.ctx;
+  if (grid->mesh ? !has_format(path, ".vtu") : !is_hdf5(path) && !has_format(path, ".vti"))
+    return gpuopt_fail(ctx, GPUOPT_INVALID,
+                       "write_vtk: the path is '%s'; for %s, and for a time series add .series", path,
+                       grid->mesh ? "a mesh end it in .vtu" : "voxels end it in .vtkhdf or .vti");
   if (is_series(path) && !has_time)
     return gpuopt_fail(ctx, GPUOPT_INVALID,
                        "write_vtk: '%s' is a series, but there is no time; give one, such as the iteration",
@@ -129,6 +134,7 @@ static gpuopt_status check_path(gpuopt_context *ctx, const char *path, bool has_
 }
 
 static void place_image(const gpuopt_grid *grid, gpuopt_vtk_image *image) {
+  image->mesh = grid->mesh;
   for (int axis = 0; axis < grid->options.dimension; axis++) {
     image->extent[2 * axis + 1] = grid->options.cells[axis];
     image->origin[axis] = grid->options.origin[axis];
@@ -140,7 +146,8 @@ static gpuopt_status write_file(gpuopt_comm *comm, const char *path, const gpuop
   gpuopt_file file;
   const gpuopt_status status = gpuopt_file_create(comm, "write_vtk", path, &file);
   if (status != GPUOPT_OK) return status;
-  return gpuopt_file_finish(&file, (is_hdf5(path) ? gpuopt_vtkhdf_write : gpuopt_vti_write)(&file, image));
+  return gpuopt_file_finish(&file,
+                            (is_hdf5(path) ? gpuopt_vtkhdf_write : gpuopt_vtk_xml_write)(&file, image));
 }
 
 /* Ranks that encoded differently would wait for each other in different places. */
@@ -160,12 +167,12 @@ gpuopt_status gpuopt_io_write_vtk(gpuopt_context *ctx, const char *path, int cou
   gpuopt_vtk_image image = {.spacing = {1, 1, 1}, .count = count, .fields = fields};
   if (options) image.options = *options;
   if (!path) path = "";
-  gpuopt_status status = check_path(ctx, path, image.options.has_time);
-  if (status == GPUOPT_OK) status = check_fields(ctx, &image, is_hdf5(path));
+  gpuopt_status status = check_fields(ctx, &image, is_hdf5(path));
   if (status != GPUOPT_OK) return status;
   const gpuopt_grid *grid = gpuopt_field_grid(fields[0].array);
   place_image(grid, &image);
-  status = check_ranks(grid->comm, path, &image);
+  status = check_path(grid, path, image.options.has_time);
+  if (status == GPUOPT_OK) status = check_ranks(grid->comm, path, &image);
   if (status != GPUOPT_OK) return status;
   if (!is_series(path)) return write_file(grid->comm, path, &image);
   gpuopt_series series;

@@ -1,4 +1,4 @@
-/* What the writers of VTK's two image formats share. */
+/* What the writers of VTK's formats share. */
 #ifndef GPUOPT_IO_VTK_H
 #define GPUOPT_IO_VTK_H
 
@@ -14,7 +14,8 @@ enum { GPUOPT_VTK_MAX_NAME = 255 };
 
 /* Fields that have been checked, and their grid as VTK sees it. A 2D grid is flat along z. */
 typedef struct gpuopt_vtk_image {
-  int64_t extent[6]; /* the first and last node of each axis */
+  const struct gpuopt_mesh *mesh; /* or NULL for voxels, which have the next three */
+  int64_t extent[6];              /* the first and last node of each axis */
   double origin[3], spacing[3];
   int count;
   const gpuopt_named_array *fields;
@@ -35,7 +36,7 @@ static inline bool gpuopt_vtk_has_scales(const gpuopt_vtk_image *image) {
 const char *gpuopt_vtk_first(const gpuopt_vtk_image *image, gpuopt_location location, int components);
 
 /* Collective. They give this rank's status, for gpuopt_file_finish. */
-gpuopt_status gpuopt_vti_write(gpuopt_file *file, const gpuopt_vtk_image *image);
+gpuopt_status gpuopt_vtk_xml_write(gpuopt_file *file, const gpuopt_vtk_image *image);
 gpuopt_status gpuopt_vtkhdf_write(gpuopt_file *file, const gpuopt_vtk_image *image);
 
 #endif

@@ -1,6 +1,8 @@
 /* Single elements, and the printed form of an array. */
 #include "array.h"
 
+#include <gpuopt/mesh.h>
+
 #include <stdio.h>
 
 #define SHOWN_PER_AXIS 6
@@ -12,7 +14,9 @@ static void find_extents(script_call *call, const gpuopt_array *array, int count
   const int64_t *shape = gpuopt_array_shape(array);
   const gpuopt_grid *grid = gpuopt_field_grid(array);
   const gpuopt_grid_options *nodes =
-      grid && gpuopt_field_location(array) == GPUOPT_NODES ? gpuopt_grid_describe(grid) : NULL;
+      grid && gpuopt_field_location(array) == GPUOPT_NODES && gpuopt_mesh_describe(grid).cell_count == 0
+          ? gpuopt_grid_describe(grid)
+          : NULL;
   if (count == 1) {
     extents[0] = gpuopt_array_size(array);
   } else if (count == ndim) {

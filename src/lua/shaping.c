@@ -4,6 +4,8 @@
 #include "grid.h"
 #include "subjects.h"
 
+#include <gpuopt/mesh.h>
+
 #include <stdlib.h>
 #include <string.h>
 
@@ -85,9 +87,16 @@ static int transpose_projection(script_call *call) {
   return 1;
 }
 
+static gpuopt_grid *check_voxels(script_call *call) {
+  gpuopt_grid *grid = grid_check(call, 1, "the first argument");
+  if (gpuopt_mesh_describe(grid).cell_count > 0)
+    call_fail(call, GPUOPT_UNSUPPORTED, "it needs a grid of voxels, not a mesh");
+  return grid;
+}
+
 static int new_symmetry(script_call *call) {
   static const char wanted[] = "a list of one or more axes, as in {\"y\"}";
-  gpuopt_grid *grid = grid_check(call, 1, "the first argument");
+  gpuopt_grid *grid = check_voxels(call);
   const char *const names[] = {"x", "y", gpuopt_grid_describe(grid)->dimension == 3 ? "z" : NULL, NULL};
   const int64_t count = value_list(call, 2, "axes", wanted);
   if (count == 0) call_invalid(call, "axes is empty; it must be %s", wanted);
@@ -112,7 +121,7 @@ static int apply_symmetry(script_call *call) {
 }
 
 static int new_overhang(script_call *call) {
-  gpuopt_grid *grid = grid_check(call, 1, "the first argument");
+  gpuopt_grid *grid = check_voxels(call);
   const char *const names[] = {
       "+x", "-x", "+y", "-y", gpuopt_grid_describe(grid)->dimension == 3 ? "+z" : NULL, "-z", NULL};
   const option spec[] = {{"direction", option_choice, .required = true, .choices = names}, {0}};

@@ -117,6 +117,8 @@ static gpuopt_status run(gpuopt_grid *grid, gpuopt_direction direction, const gp
   gpuopt_context *ctx = grid->object.ctx;
   const char *call = gradient ? "overhang:transpose" : "overhang:apply";
   const int way = (int)direction, dimension = grid->options.dimension;
+  gpuopt_status status = gpuopt_grid_require_voxels(grid, "overhang");
+  if (status) return status;
   if (!gpuopt_comm_same(grid->comm, &way, sizeof way))
     return gpuopt_fail(ctx, GPUOPT_INVALID, "%s: the ranks differ in direction; give all the same", call);
   if (way < 0 || way >= 2 * dimension)
@@ -124,7 +126,7 @@ static gpuopt_status run(gpuopt_grid *grid, gpuopt_direction direction, const gp
                        way, dimension);
   const gpuopt_array model = gpuopt_field_model(grid, GPUOPT_CELLS, 1);
   gpuopt_shaping_inputs inputs = {0};
-  gpuopt_status status = gpuopt_comm_agree(
+  status = gpuopt_comm_agree(
       grid->comm,
       gpuopt_array_check_like(out, &model, gradient ? "overhang:transpose: out" : "overhang:apply: out"));
   if (!status) status = gpuopt_shaping_inputs_take(call, gradient, x, &model, &inputs);

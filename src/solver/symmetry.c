@@ -32,6 +32,8 @@ static gpuopt_status symmetrize(const gpuopt_grid *grid, int axes, const void *x
 gpuopt_status gpuopt_symmetry_apply(gpuopt_grid *grid, int axes, const gpuopt_array *x, gpuopt_array *out) {
   gpuopt_context *ctx = grid->object.ctx;
   const int dimension = grid->options.dimension;
+  gpuopt_status status = gpuopt_grid_require_voxels(grid, "symmetry");
+  if (status) return status;
   if (!gpuopt_comm_same(grid->comm, &axes, sizeof axes))
     return gpuopt_fail(ctx, GPUOPT_INVALID, "symmetry: the ranks differ in axes; give all the same");
   if (axes < 1 || axes >= 1 << dimension)
@@ -39,7 +41,7 @@ gpuopt_status gpuopt_symmetry_apply(gpuopt_grid *grid, int axes, const gpuopt_ar
                        (1 << dimension) - 1, dimension);
   const gpuopt_array model = gpuopt_field_model(grid, GPUOPT_CELLS, 1);
   gpuopt_array *input = NULL;
-  gpuopt_status status = gpuopt_comm_agree(grid->comm, gpuopt_array_check_like(out, &model, "symmetry: out"));
+  status = gpuopt_comm_agree(grid->comm, gpuopt_array_check_like(out, &model, "symmetry: out"));
   if (!status) status = gpuopt_array_conform(x, &model, "symmetry: the input", &input);
   if (!status) status = symmetrize(grid, axes, input->data, out);
   gpuopt_array_release(input);

@@ -27,8 +27,9 @@ local function one_of_each_type()
 end
 
 t.case("scripts see only the documented names", function()
-  t.equal(keys(gpuopt), "array cg clock comm copula de devices filter full grid io map memory mma multigrid "
-    .. "oc overhang projection random rank ranks set_exec stop_requested symmetry topopt version zeros")
+  t.equal(keys(gpuopt), "array cg clock comm copula de devices filter full grid io map memory mesh mma "
+    .. "multigrid oc overhang projection random rank ranks set_exec stop_requested symmetry topopt version "
+    .. "zeros")
   t.equal(keys(gpuopt.comm), "allgather allreduce barrier broadcast")
   t.equal(keys(gpuopt.io),
     "load read_csv read_stl save write_csv write_pairs_png write_png write_stl write_vtk")
@@ -221,7 +222,7 @@ t.case("no argument crashes a function", function()
   end
   objects.comm = gpuopt.comm
   for name, methods in pairs {
-    array = "get set totable copy gather to astype reshape column sum dot", grid = "field node_field",
+    array = "get set totable copy gather to astype reshape column sum dot", grid = "field node_field shares",
     problem = "solve operator rhs set_passive", stencil = "apply",
     state = "compliance energy stress von_mises gradient reactions",
     filter = "apply transpose", oc = "step", comm = "allreduce broadcast allgather",

@@ -60,7 +60,8 @@ t.case("a grid of voxels given as a mesh has the same cone filter", function()
   for dtype, tolerance in pairs(tolerances) do
     -- A long strip shows that f32 loses nothing far from the origin.
     for _, cells in ipairs {{13, 7}, {7, 6, 5}, {3000, 2}} do
-      local grid, mesh = gpuopt.grid {cells = cells, dtype = dtype}, box(cells, function(i) return i end, dtype)
+      local grid = gpuopt.grid {cells = cells, dtype = dtype}
+      local mesh = box(cells, function(i) return i end, dtype)
       local x = noise(mesh.cells[1])
       local voxels, filter = gpuopt.filter(grid, {radius = 2.3}), gpuopt.filter(mesh, {radius = 2.3})
       for _, method in ipairs {"apply", "transpose"} do

@@ -18,7 +18,7 @@ try:
     from vtkmodules.vtkCommonCore import vtkOutputWindow, vtkStringOutputWindow
     from vtkmodules.vtkIOHDF import vtkHDFReader
     from vtkmodules.vtkIOImage import vtkPNGReader
-    from vtkmodules.vtkIOXML import vtkXMLImageDataReader
+    from vtkmodules.vtkIOXML import vtkXMLImageDataReader, vtkXMLUnstructuredGridReader
 except ImportError as error:
     print(f"skipped: {error}; `scripts/setup test` installs VTK and h5py")
     sys.exit(77)
@@ -26,11 +26,12 @@ except ImportError as error:
 __all__ = ["RANKS", "arrays", "h5py", "np", "read", "read_png", "run"]
 
 RANKS, COMMAND = int(sys.argv[1]), sys.argv[2:]
-READERS = {".vti": vtkXMLImageDataReader, ".vtkhdf": vtkHDFReader, ".png": vtkPNGReader}
+READERS = {".vti": vtkXMLImageDataReader, ".vtkhdf": vtkHDFReader, ".png": vtkPNGReader,
+           ".vtu": vtkXMLUnstructuredGridReader}
 
 
 def read(name):
-    """The file as a vtkImageData. A complaint from VTK is a failure."""
+    """The file as a VTK data set. A complaint from VTK is a failure."""
     complaints = vtkStringOutputWindow()
     vtkOutputWindow.SetInstance(complaints)
     reader = READERS[Path(name).suffix]()

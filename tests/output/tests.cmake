@@ -2,7 +2,7 @@
 # `scripts/setup test` puts in .tools/venv. Failing disks, devices and allocations are in unit/test_mpi_output.c.
 set(output_tests_dir ${CMAKE_CURRENT_LIST_DIR})
 
-foreach(name data fields pictures)
+foreach(name data fields meshes pictures)
   foreach(device cpu cuda)
     foreach(ranks 1 3)
       set(test output.${name}.${device})

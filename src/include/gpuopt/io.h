@@ -92,9 +92,9 @@ typedef struct gpuopt_vtk_options {
   int64_t time;
 } gpuopt_vtk_options;
 
-/* Cell and node fields of one grid, for ParaView. The path's ending picks the format: .vtkhdf or .vti. With
- * .series after that, the path is the index of a time series: the fields become its last frame, in place of
- * those of the same and later times. `options` may be NULL. */
+/* Cell and node fields of one grid, for ParaView. The path's ending picks the format: .vtkhdf or .vti, and
+ * for a mesh .vtu. With .series after that, the path is the index of a time series: the fields become its
+ * last frame, in place of those of the same and later times. `options` may be NULL. */
 GPUOPT_API gpuopt_status gpuopt_io_write_vtk(gpuopt_context *ctx, const char *path, int count,
                                              const gpuopt_named_array *fields,
                                              const gpuopt_vtk_options *options);

@@ -55,7 +55,8 @@ typedef enum gpuopt_filter_kind {
   GPUOPT_FILTER_GAUSSIAN /* a bell along each axis, as wide as the cone; its cost grows as the radius */
 } gpuopt_filter_kind;
 
-/* `radius` is in the grid's units. Warns if it reaches no neighbour. */
+/* `radius` is in the grid's units. Warns if it reaches no neighbour. On a mesh a weight is also in proportion
+ * to the cell's volume, and the Gaussian is round and costs as the cone does. */
 GPUOPT_API gpuopt_status gpuopt_filter_new(gpuopt_grid *grid, gpuopt_filter_kind kind, double radius,
                                            gpuopt_filter **filter);
 GPUOPT_API void gpuopt_filter_release(gpuopt_filter *filter);
