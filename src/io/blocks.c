@@ -216,9 +216,8 @@ gpuopt_status gpuopt_encoding_run(const gpuopt_encoding *encoding, gpuopt_block_
   gpuopt_status status = gpuopt_comm_agree(comm, comm->rank == 0 ? open_encoder(&self) : GPUOPT_OK);
   const int64_t points = gpuopt_stream_points(&encoding->stream);
   const gpuopt_piece whole = {0, points, encoding->raw, gpuopt_encoding_nbytes(encoding, points)};
-  if (status == GPUOPT_OK)
-    status =
-        encoding->raw ? add_piece(&self, &whole) : gpuopt_stream_run(&encoding->stream, add_piece, &self);
+  if (status == GPUOPT_OK && !encoding->raw) status = gpuopt_stream_run(&encoding->stream, add_piece, &self);
+  if (status == GPUOPT_OK && encoding->raw && self.slots) status = add_piece(&self, &whole);
   close_encoder(&self);
   return status;
 }

@@ -92,7 +92,7 @@ static bool starts_bin(const entry *entries, int i) { return i == 0 || entries[i
 static double list_runs(const sorter *self, int rows, int *runs) {
   const entry *entries = self->entries;
   int ends[18] = {0};
-  double total = 0, looks = 0;
+  int64_t total = 0, looks = 0;
   for (int i = 0; i < self->space.count; i++, total += looks) {
     if (!starts_bin(entries, i)) continue;
     looks = 0;
@@ -105,7 +105,7 @@ static double list_runs(const sorter *self, int rows, int *runs) {
       looks += end % 2 ? ends[end] : -ends[end];
     }
   }
-  return total;
+  return (double)total;
 }
 
 static gpuopt_status place_bins(const sorter *self, gpuopt_bins *bins) {
@@ -189,7 +189,7 @@ gpuopt_status gpuopt_mesh_filter_build(const gpuopt_grid *grid, gpuopt_filter_ki
   /* Lowered to end at 0 on the radius, the round Gaussian then has the cone's variance. */
   bins->steepness = kind == GPUOPT_FILTER_CONE ? 0 : flat ? 1.126 : 0.978;
   self.entries = gpuopt_host_allocate(ctx, bins->count, sizeof(entry));
-  if (self.entries) self.scratch = gpuopt_host_allocate(ctx, bins->count, sizeof(entry));
+  self.scratch = self.entries ? gpuopt_host_allocate(ctx, bins->count, sizeof(entry)) : NULL;
   if (self.scratch) sort_cells(&self);
   gpuopt_status status = self.scratch ? place_bins(&self, bins) : GPUOPT_MEMORY;
   if (!status) status = place_centres(&self, bins);
