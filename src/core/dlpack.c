@@ -56,11 +56,10 @@ gpuopt_status gpuopt_array_from_dlpack(gpuopt_context *ctx, DLManagedTensor *man
   return gpuopt_array_wrap(ctx, &buffer, array);
 }
 
-typedef struct export {
+typedef struct exported {
   DLManagedTensor managed;
   int64_t shape[GPUOPT_MAX_NDIM], strides[GPUOPT_MAX_NDIM];
-}
-export;
+} exported;
 
 static void delete_export(DLManagedTensor *managed) {
   gpuopt_array *array = managed->manager_ctx;
@@ -74,7 +73,7 @@ gpuopt_status gpuopt_array_to_dlpack(gpuopt_array *array, DLManagedTensor **tens
   *tensor = NULL;
   device->backend->wait(device->queue);
   const gpuopt_status status = gpuopt_device_status(device);
-  export *made = status ? NULL : gpuopt_host_allocate(device->ctx, 1, sizeof *made);
+  exported *made = status ? NULL : gpuopt_host_allocate(device->ctx, 1, sizeof *made);
   if (!made) return status ? status : GPUOPT_MEMORY;
   memcpy(made->shape, buffer.shape, sizeof made->shape);
   for (int axis = 0; axis < buffer.ndim; axis++)
