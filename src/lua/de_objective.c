@@ -2,6 +2,7 @@
 #include "array.h"
 #include "callback.h"
 #include "de.h"
+#include "interpreter.h"
 
 #include <math.h>
 #include <string.h>
@@ -41,7 +42,7 @@ static bool call_script(const scorer *source, int arguments, int results) {
   }
   int outcome = lua_pcall(L, arguments, results, 0);
   if (outcome == LUA_OK) return true;
-  if (outcome != LUA_ERRRUN) lua_error(L);
+  if (outcome != LUA_ERRRUN || interpreter_is_exiting(L)) lua_error(L);
   warn_of_rejection(source);
   return false;
 }

@@ -11,6 +11,7 @@
 #include <string.h>
 
 #define RANDOM_SEED 1
+#define EXIT_MESSAGE "the script called os.exit(%d)"
 
 /* Whether a line of a traceback is a C function with no name, which tells a script's author nothing. */
 static bool is_noise(const char *line, size_t length) {
@@ -68,14 +69,61 @@ static const char text_only[] =
     "  return assert(loadfile(path, 't')), path\n"
     "end\n";
 
-/* What os.exit(0) raises, to end the script and not the host. */
-static char finished;
+/* One protected call of a host's. */
+typedef struct request {
+  const char *text; /* a path, code or name */
+  int argc;
+  const char *const *argv;
+  gpuopt_array *array;
+  gpuopt_status status; /* of the error, where the handler sees none */
+  lua_State *L;
+  bool exiting;
+  int exit_code;
+} request;
+
+/* The registry's key for the innermost request that is being served. */
+static const char served;
+
+static request *find_request(lua_State *L) {
+  lua_rawgetp(L, LUA_REGISTRYINDEX, &served);
+  request *asked = lua_touserdata(L, -1);
+  lua_pop(L, 1);
+  return asked;
+}
+
+static void set_request(lua_State *L, request *asked) {
+  lua_pushlightuserdata(L, asked);
+  lua_rawsetp(L, LUA_REGISTRYINDEX, &served);
+}
+
+bool interpreter_is_exiting(lua_State *L) {
+  const request *asked = find_request(L);
+  return asked && asked->exiting;
+}
+
+static int raise_exit(lua_State *L, int code) { return luaL_error(L, EXIT_MESSAGE, code); }
+
+/* A pcall may catch the exit, so each later instruction raises it again. Embedded modules may clean up. */
+static void keep_exiting(lua_State *L, lua_Debug *frame) {
+  if (!interpreter_is_exiting(L)) {
+    lua_sethook(L, NULL, 0, 0);
+    return;
+  }
+  lua_getinfo(L, "S", frame);
+  if (strncmp(frame->source, ERROR_EMBEDDED_SOURCE, strlen(ERROR_EMBEDDED_SOURCE)) != 0)
+    raise_exit(L, find_request(L)->exit_code);
+}
 
 static int exit_script(lua_State *L) {
   const int code = lua_isboolean(L, 1) ? !lua_toboolean(L, 1) : (int)(luaL_optinteger(L, 1, 0) & 0xff);
-  if (code != 0) return luaL_error(L, "the script called os.exit(%d)", code);
-  lua_pushlightuserdata(L, &finished);
-  return lua_error(L);
+  request *asked = find_request(L);
+  if (asked) {
+    if (!asked->exiting) asked->exit_code = code;
+    asked->exiting = true;
+    lua_sethook(asked->L, keep_exiting, LUA_MASKCOUNT, 1);
+    lua_sethook(L, keep_exiting, LUA_MASKCOUNT, 1);
+  }
+  return raise_exit(L, code);
 }
 
 static int prepare(lua_State *L) {
@@ -105,17 +153,7 @@ void gpuopt_lua_close(lua_State *L) {
   if (L) lua_close(L);
 }
 
-/* One protected call of a host's. */
-typedef struct request {
-  const char *text; /* a path, code or name */
-  int argc;
-  const char *const *argv;
-  gpuopt_array *array;
-  gpuopt_status status; /* of the error, where the handler sees none */
-} request;
-
 static int handle_error(lua_State *L) {
-  if (lua_touserdata(L, 1) == &finished) return 1;
   request *asked = lua_touserdata(L, lua_upvalueindex(1));
   const gpuopt_status status = error_status(L, 1);
   if (status) asked->status = status;
@@ -128,9 +166,15 @@ static int run_handled(lua_State *L) {
   lua_pushvalue(L, 2);
   lua_pushcclosure(L, handle_error, 1);
   lua_insert(L, 1);
+  const lua_Hook hook = lua_gethook(L);
+  const int mask = lua_gethookmask(L), count = lua_gethookcount(L);
+  request *outer = find_request(L);
+  set_request(L, asked);
   const int outcome = lua_pcall(L, 1, 0, 1);
+  set_request(L, outer);
+  if (asked->exiting) lua_sethook(L, hook, mask, count);
   if (outcome == LUA_ERRMEM) asked->status = GPUOPT_MEMORY;
-  return outcome != LUA_OK && lua_touserdata(L, -1) != &finished;
+  return outcome != LUA_OK;
 }
 
 static gpuopt_status serve(lua_State *L, lua_CFunction body, request *asked) {
@@ -138,12 +182,15 @@ static gpuopt_status serve(lua_State *L, lua_CFunction body, request *asked) {
   const binding_state *state = binding_state_find(L);
   if (!state || !state->ctx) return GPUOPT_INVALID;
   asked->status = GPUOPT_INVALID;
+  asked->L = L;
   lua_pushcfunction(L, run_handled);
   lua_pushcfunction(L, body);
   lua_pushlightuserdata(L, asked);
   if (lua_pcall(L, 2, 1, 0) != LUA_OK) asked->status = GPUOPT_MEMORY;
-  if (lua_isnil(L, -1))
+  if (asked->exiting ? asked->exit_code == 0 : lua_isnil(L, -1))
     asked->status = GPUOPT_OK;
+  else if (asked->exiting)
+    asked->status = gpuopt_fail(state->ctx, GPUOPT_INVALID, EXIT_MESSAGE, asked->exit_code);
   else
     gpuopt_set_message(state->ctx, "%s",
                        lua_type(L, -1) == LUA_TSTRING ? lua_tostring(L, -1) : "the script failed");

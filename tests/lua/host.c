@@ -152,6 +152,13 @@ static void no_script_ends_the_host(void) {
       {"require('gpuopt').zeros(2^50)", "needs", GPUOPT_MEMORY},
       {"require('gpuopt').io.load 'missing.h5'", "missing.h5", GPUOPT_IO},
       {"os.exit(3, true)", "os.exit(3)", GPUOPT_INVALID},
+      {"pcall(os.exit, 4) went_on = true", "os.exit(4)", GPUOPT_INVALID},
+      {"xpcall(error, function() os.exit(5) end)", "os.exit(5)", GPUOPT_INVALID},
+      {"coroutine.resume(coroutine.create(os.exit), true) went_on = true", "", GPUOPT_OK},
+      {"require('gpuopt').de.minimize {bounds = {{0, 1}}, max_generations = 2, on_error = 'reject',\n"
+       "  objective = function() os.exit(6) end} went_on = true",
+       "os.exit(6)", GPUOPT_INVALID},
+      {"assert(not went_on and not debug.gethook())", "", GPUOPT_OK},
       {"os.exit() error 'not reached'", "", GPUOPT_OK},
   };
   gpuopt_context *ctx = new_context();
