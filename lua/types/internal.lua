@@ -37,6 +37,10 @@ function internal.log_warning(message) end
 ---@return boolean
 function internal.stop_pending() end
 
+---Begins or ends a stretch in which a request to stop cancels nothing. Use gpuopt.deferral.
+---@param defer boolean
+function internal.defer_cancelling(defer) end
+
 ---Every rank's text, in rank order.
 ---@param operation string
 ---@param text string

@@ -1,4 +1,5 @@
 /* A context's life, and its settings from the options and the environment. */
+#include "core/deferral.h"
 #include "core/internal.h"
 #include "core/numerals.h"
 
@@ -132,7 +133,9 @@ void gpuopt_context_request_stop(gpuopt_context *ctx) { atomic_store(&ctx->stop,
 
 void gpuopt_context_clear_stop(gpuopt_context *ctx) { atomic_store(&ctx->stop, false); }
 
-bool gpuopt_is_cancelled(const gpuopt_context *ctx) { return atomic_load(&ctx->stop); }
+void gpuopt_defer_cancelling(gpuopt_context *ctx, bool defer) { ctx->deferrals += defer ? 1 : -1; }
+
+bool gpuopt_is_cancelled(const gpuopt_context *ctx) { return ctx->deferrals == 0 && atomic_load(&ctx->stop); }
 
 gpuopt_status gpuopt_fail_cancelled(gpuopt_context *ctx, const char *what) {
   return gpuopt_fail(ctx, GPUOPT_CANCELLED, "%s: cancelled by a request to stop", what);

@@ -19,6 +19,7 @@ struct gpuopt_context {
   int threads;
   double start_seconds;
   atomic_bool stop, stop_polled;
+  int deferrals; /* of cancelling */
   gpuopt_hooks hooks;
 
   char message[GPUOPT_MESSAGE_SIZE];

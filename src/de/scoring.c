@@ -1,5 +1,6 @@
 #include "de/scoring.h"
 
+#include "core/deferral.h"
 #include "core/memory.h"
 #include "expr/program.h"
 
@@ -35,7 +36,11 @@ static void batch_end(batch *self, const gpuopt_program *program) {
 static gpuopt_status call_function(gpuopt_context *ctx, const gpuopt_de_objective *objective, int64_t count,
                                    const double *points, gpuopt_de_score *scores) {
   gpuopt_set_message(ctx, "de: the objective failed"); /* unless it leaves a better message */
-  return count > 0 ? objective->function(objective->user, count, points, scores) : GPUOPT_OK;
+  if (count == 0) return GPUOPT_OK;
+  gpuopt_defer_cancelling(ctx, true);
+  const gpuopt_status status = objective->function(objective->user, count, points, scores);
+  gpuopt_defer_cancelling(ctx, false);
+  return status;
 }
 
 gpuopt_status gpuopt_de_score_points(gpuopt_context *ctx, const gpuopt_de_objective *objective, int dimension,

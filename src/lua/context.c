@@ -1,4 +1,5 @@
 /* Devices, memory, time and requests to stop. */
+#include "core/deferral.h"
 #include "subjects.h"
 #include "value.h"
 
@@ -47,6 +48,11 @@ static int stop_requested(script_call *call) {
   return 1;
 }
 
+static int defer_cancelling(script_call *call) {
+  gpuopt_defer_cancelling(call->ctx, lua_toboolean(call->L, 1));
+  return 0;
+}
+
 static int stop_pending(script_call *call) {
   lua_pushboolean(call->L, gpuopt_context_stop_pending(call->ctx));
   return 1;
@@ -64,6 +70,7 @@ static const binding functions[] = {{"devices", devices, 0, 0},
                                     {"stop_requested", stop_requested, 0, 0},
                                     {0}};
 static const binding internals[] = {{"stop_pending", stop_pending, 0, 0},
+                                    {"defer_cancelling", defer_cancelling, 1, 0},
                                     {"log_progress", write_log, 1, GPUOPT_LOG_PROGRESS},
                                     {"log_warning", write_log, 1, GPUOPT_LOG_WARNING},
                                     {0}};

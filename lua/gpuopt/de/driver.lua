@@ -1,4 +1,5 @@
 -- What an optimizer keeps of its script, and its methods that call the script between generations.
+local defer_cancelling = require "gpuopt.deferral"
 local internal = require "gpuopt.internal"
 local scorer_for = require "gpuopt.de.score"
 
@@ -17,6 +18,7 @@ Driver.__index = Driver
 ---@return gpuopt.de.Optimizer
 ---@return gpuopt.de.Driver
 function Driver.start(operation, given)
+  local _ <close> = defer_cancelling() -- the functions may be called to count their results
   local options = type(given) == "table" and given or {}
   local driver = setmetatable({
     scorer = scorer_for(options),
@@ -40,6 +42,7 @@ end
 ---@param de gpuopt.de.Optimizer
 ---@param operation string
 function Driver:announce(de, operation)
+  local _ <close> = defer_cancelling()
   local succeeded, answer = pcall(self.on_generation, (internal.de_latest(de)))
   local own = not succeeded and FAILED or answer == false and STOP or GO_ON
   local agreed = internal.de_least(de, operation, own)

@@ -4,6 +4,7 @@ local Checkpoint = require "gpuopt.topopt.checkpoint"
 local Maps = require "gpuopt.topopt.maps"
 local Progress = require "gpuopt.progress"
 local Scope = require "gpuopt.scope"
+local defer_cancelling = require "gpuopt.deferral"
 local first_design = require "gpuopt.topopt.first_design"
 local goals = require "gpuopt.topopt.goals"
 local gpuopt = require "gpuopt.native"
@@ -205,6 +206,7 @@ local function minimize(given)
   local options = read_options(given)
   local started = gpuopt.clock()
   local stop_pending = internal.stop_pending() -- also tells the host that this run will heed a request
+  local _ <close> = defer_cancelling()
   local scope <close> = Scope.new()
   local grid = scope:own(options.problem.grid)
   options.filter_radius = options.filter_radius

@@ -100,14 +100,13 @@ GPUOPT_API gpuopt_status gpuopt_context_wait(gpuopt_context *ctx);
 GPUOPT_API gpuopt_status gpuopt_context_clock(gpuopt_context *ctx, double *seconds);
 
 /* Asks long runs to stop at their next safe point. Safe in a signal handler and from any thread.
- * - Differential evolution and Lua's topopt.minimize finish their iteration, write their checkpoint, and give
- * their result with the reason "interrupted".
- * - Copula fits and Kendall's tau on this rank, and gpuopt_cg without a preconditioner, fail with
- * GPUOPT_CANCELLED.
+ * - Differential evolution and Lua's topopt.minimize finish their iteration, write their checkpoint, and
+ *   give their result with the reason "interrupted". Nothing that their callbacks call is cancelled.
+ * - Elsewhere, copula fits and Kendall's tau on this rank, and gpuopt_cg without a preconditioner, fail with
+ *   GPUOPT_CANCELLED.
  * - Other calls, multigrid solves among them, run to their end, so that a result can still be saved. */
 GPUOPT_API void gpuopt_context_request_stop(gpuopt_context *ctx);
-/* Withdraws this rank's request, which otherwise stays. Call it between runs, on every rank that was asked.
- */
+/* Withdraws this rank's request, which otherwise stays. Call it between runs, on each rank that had one. */
 GPUOPT_API void gpuopt_context_clear_stop(gpuopt_context *ctx);
 /* Collective. True once any rank has been asked to stop. */
 GPUOPT_API bool gpuopt_context_stop_requested(gpuopt_context *ctx);

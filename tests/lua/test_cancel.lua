@@ -1,0 +1,45 @@
+-- runs: cpu:1
+-- A request to stop lets a run finish its iteration, with the fits that its functions make.
+local t = require "harness"
+
+local PRELUDE = [[
+  local gpuopt = require "gpuopt"
+  local points = gpuopt.copula.pair {family = "clayton", parameters = {2}}:sample(20)
+  local function fit() return gpuopt.copula.fit_pair(points, {families = {"clayton"}}):tau() end
+  local function signal() io.popen "kill -USR1 $PPID":close() end
+]]
+
+local function output(source)
+  os.remove "run.h5"
+  local result = t.script(PRELUDE .. source .. [[
+    assert(io.open "run.h5")
+    print(select(2, pcall(fit)).kind)
+  ]], {flags = "--quiet"})
+  t.equal(result.code, 0, result.err)
+  return result.out
+end
+
+t.case("evolution scores every member", function()
+  for _, response in ipairs {"raise", "reject"} do
+    t.equal(output(([[
+      local calls = 0
+      local result = gpuopt.de.minimize {bounds = {{0, 1}}, population = 8, on_error = %q, compile = false,
+        checkpoint = "run.h5", on_generation = fit, objective = function(x)
+          calls = calls + 1
+          if calls == 12 then signal() end
+          return (x[1] - fit())^2
+        end}
+      print(result.reason, result.generations, result.stats.non_finite)
+    ]]):format(response)), "interrupted\t2\t0\ncancelled\n")
+  end
+end)
+
+t.case("a design ends as interrupted", function()
+  t.equal(output [[
+    local problem = gpuopt.topopt.problem {grid = gpuopt.grid {cells = {8, 4}},
+      supports = {{where = {x = 0}, dofs = "xy"}}, loads = {{where = {x = 8, y = 0}, force = {0, -1}}}}
+    local result = gpuopt.topopt.minimize {problem = problem, volume_fraction = 0.5, checkpoint = "run.h5",
+      on_iteration = function() signal() fit() end}
+    print(result.reason, result.iterations)
+  ]], "interrupted\t1\ncancelled\n")
+end)
