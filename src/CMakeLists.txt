@@ -11,7 +11,7 @@ target_link_libraries(gpuopt_engine
   PUBLIC gpuopt_settings MPI::MPI_C HDF5::HDF5 PNG::PNG ZLIB::ZLIB PkgConfig::jansson
   PRIVATE gpuopt_backends)
 
-# The Lua binding, with the modules under lua/ compiled in. Beside the public headers it uses only expr/.
+# The Lua binding, with the modules under lua/ compiled in. Beside the public headers it uses core/ and expr/.
 gpuopt_embed(embedded_modules ${PROJECT_SOURCE_DIR}/lua/gpuopt *.lua)
 file(GLOB binding_sources CONFIGURE_DEPENDS lua/*.c lua/compiler/*.c)
 add_library(gpuopt_binding OBJECT ${binding_sources} embedded_modules.c)

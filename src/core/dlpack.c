@@ -18,9 +18,10 @@ static void delete_tensor(void *user) {
 static bool is_column_major(const DLTensor *tensor) {
   double stride = 1;
   bool holds = true;
-  for (int axis = 0; axis < tensor->ndim; stride *= (double)tensor->shape[axis++]) {
+  for (int axis = 0; axis < tensor->ndim; axis++) {
     if (tensor->shape[axis] == 0) return true;
     if (tensor->shape[axis] > 1) holds &= (tensor->strides ? (double)tensor->strides[axis] : 1) == stride;
+    stride *= (double)tensor->shape[axis];
   }
   return holds;
 }
