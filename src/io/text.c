@@ -100,12 +100,29 @@ static gpuopt_status decode(text_file *file) {
   return gpuopt_utf8_is_valid(file->bytes) ? GPUOPT_OK : convert(file, "Windows-1252", 3 * file->nbytes);
 }
 
-static gpuopt_status read_and_decode(text_file *file, size_t max_nbytes) {
+static gpuopt_status read_whole(text_file *file, size_t max_nbytes) {
   const int descriptor = open(file->path, O_RDONLY | O_CLOEXEC);
   if (descriptor < 0) return gpuopt_fail_to_read(file->ctx, file->operation, file->path, errno);
   const gpuopt_status status = read_bytes(file, descriptor, max_nbytes);
   (void)close(descriptor);
+  return status;
+}
+
+static gpuopt_status read_and_decode(text_file *file, size_t max_nbytes) {
+  const gpuopt_status status = read_whole(file, max_nbytes);
   return status == GPUOPT_OK && file->bytes ? decode(file) : status;
+}
+
+gpuopt_status gpuopt_text_read_unless(gpuopt_context *ctx, const char *operation, const char *path,
+                                      bool (*is_binary)(const char *bytes), size_t max_nbytes, char **text,
+                                      size_t *nbytes) {
+  text_file file = {.ctx = ctx, .operation = operation, .path = path};
+  gpuopt_status status = read_whole(&file, max_nbytes);
+  if (status == GPUOPT_OK && file.bytes && !is_binary(file.bytes)) status = decode(&file);
+  if (status != GPUOPT_OK) gpuopt_host_free(ctx, file.bytes);
+  *text = status == GPUOPT_OK ? file.bytes : NULL;
+  *nbytes = status == GPUOPT_OK ? file.nbytes : 0;
+  return status;
 }
 
 gpuopt_status gpuopt_text_read(gpuopt_comm *comm, const char *operation, const char *path, size_t max_nbytes,
