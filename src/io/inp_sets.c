@@ -22,7 +22,7 @@ static const char *instance_name(const gpuopt_deck *deck, int64_t scope) {
 int64_t gpuopt_deck_scope(const gpuopt_deck *deck, const char *name, size_t length) {
   int64_t scope = deck->instances.count;
   while (scope &&
-         (strncasecmp(instance_name(deck, scope), name, length) || instance_name(deck, scope)[length]))
+         (strncasecmp(instance_name(deck, scope), name, length) != 0 || instance_name(deck, scope)[length]))
     scope--;
   return scope;
 }
@@ -44,7 +44,7 @@ static int compare(const void *first, const void *second) {
 
 /* Drops repeats before sets of sets can multiply them. */
 static void bound(gpuopt_list *list, const gpuopt_numbering *numbering) {
-  if (list->count <= 2 * numbering->keys.count) return;
+  if (!list->items || list->count <= 2 * numbering->keys.count) return;
   int64_t *items = list->items, kept = 0;
   qsort(items, list->count, sizeof *items, compare);
   for (int64_t i = 0; i < list->count; i++)
@@ -151,7 +151,7 @@ static bool add_side(gpuopt_draft *draft, gpuopt_list *faces, int64_t place, con
   const int64_t *own = gpuopt_integers(&draft->corners) + element->first;
   if (element->dimension < dimension) {
     if (element->dimension < dimension - 1 ||
-        (*label && strcasecmp(label, "SPOS") && strcasecmp(label, "SNEG")))
+        (*label && strcasecmp(label, "SPOS") != 0 && strcasecmp(label, "SNEG") != 0))
       return false;
     gpuopt_draft_add_face(draft, faces, element->corners, own);
     return true;

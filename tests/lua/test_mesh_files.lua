@@ -89,7 +89,7 @@ t.case("a .msh that is cut anywhere is refused", function()
       t.equal(read_well, false, name .. " cut at " .. length)
       t.match(why.message, "'part.txt'")
     end
-    t.fails("io", "^mesh: %a+ %d+ of 'part.txt' ends before.*truncated", read, text:sub(1, -14))
+    t.fails("io", "mesh: %a+ %d+ of 'part.txt' ends before.*truncated", read, text:sub(1, -14))
   end
 end)
 

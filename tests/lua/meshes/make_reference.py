@@ -6,7 +6,7 @@ import skfem
 from skfem.helpers import ddot, dot, eye, grad, sym_grad, trace
 from skfem.io.meshio import from_meshio
 
-E, NU, DENSITY, FORCE, GRAVITY = 200, 0.3, 3, np.array([1, -2, 0.5]), np.array([0.5, -1, 2])
+E, NU, FORCE, GRAVITY = 200, 0.3, np.array([1, -2, 0.5]), np.array([1.5, -3, 6])
 CONDUCTIVITY, SOURCE, HEAT, COLD, COEFFICIENT, AMBIENT = 4, 5, 7, 10, 6, 20
 CENTRES = {"triangle": [1 / 3] * 2, "quad": [0.5] * 2, "tetra": [0.25] * 3, "hexahedron": [0.5] * 3}
 
@@ -52,7 +52,7 @@ def solve(name):
     stiffness = assemble(skfem.BilinearForm(lambda u, v, _: ddot(stress(u), sym_grad(v))), d)
     figures = {}
     for case, f in [("traction", np.outer(right / right.sum(), FORCE[:d]).ravel()),
-                    ("gravity", np.outer(volumes * DENSITY, GRAVITY[:d]).ravel())]:
+                    ("gravity", np.outer(volumes, GRAVITY[:d]).ravel())]:
         u = skfem.solve(*skfem.condense(stiffness, f, D=np.flatnonzero(np.repeat(left, d))))
         von_mises = []
         for kind, mesh in blocks:
