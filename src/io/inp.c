@@ -23,6 +23,7 @@ typedef struct element_type {
 } element_type;
 
 static const char plane_strain[] = "are for plane strain, but a 2D mesh is always solved in plane stress";
+static const char rigid[] = "are not taken as rigid";
 static const char structural[] = "are read without their bending or membrane stiffness";
 
 static const element_type types[] = {
@@ -31,7 +32,8 @@ static const element_type types[] = {
     {"CPE3", 2, 3, plane_strain}, {"CPE4", 2, 4, plane_strain}, {"DC2D3", 2, 3, NULL},
     {"DC2D4", 2, 4, NULL},        {"S3", 2, 3, structural},     {"S4", 2, 4, structural},
     {"M3D3", 2, 3, structural},   {"M3D4", 2, 4, structural},   {"SFM3D3", 2, 3, NULL},
-    {"SFM3D4", 2, 4, NULL},       {"T2D2", 1, 2, NULL},         {"T3D2", 1, 2, NULL},
+    {"SFM3D4", 2, 4, NULL},       {"R3D3", 2, 3, rigid},        {"R3D4", 2, 4, rigid},
+    {"R2D2", 1, 2, rigid},        {"T2D2", 1, 2, NULL},         {"T3D2", 1, 2, NULL},
     {"B21", 1, 2, structural},    {"B31", 1, 2, structural}};
 
 static bool is_among(const gpuopt_card *card, const char *keywords) {

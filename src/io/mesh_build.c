@@ -50,15 +50,6 @@ static uint64_t hash_nodes(const int64_t *nodes, int count) {
   return sum;
 }
 
-static bool has_all(const int64_t *nodes, const int64_t *wanted, int count) {
-  for (int w = 0; w < count; w++) {
-    int n = 0;
-    while (n < count && nodes[n] != wanted[w]) n++;
-    if (n == count) return false;
-  }
-  return true;
-}
-
 /* An element with the nodes of an earlier one is the same cell. */
 static void gather_cells(builder *made) {
   gpuopt_draft *draft = made->draft;
@@ -74,7 +65,7 @@ static void gather_cells(builder *made) {
     uint64_t i = hash_nodes(own, corners) >> (64 - bits);
     for (; slots[i]; i = (i + 1) & (((uint64_t)1 << bits) - 1)) {
       const int64_t *other = made->cells + (int64_t)(slots[i] - 1) * corners;
-      if (has_all(own, other, corners) && has_all(other, own, corners)) break;
+      if (gpuopt_same_nodes(own, other, corners)) break;
     }
     const long long number = gpuopt_key_number(gpuopt_integers(&draft->element_keys.keys)[e]);
     if (!slots[i]) {

@@ -115,6 +115,19 @@ gpuopt_draft_set *gpuopt_draft_set_named(gpuopt_draft *draft, const char *name, 
   return set;
 }
 
+static bool has_all(const int64_t *nodes, const int64_t *wanted, int count) {
+  for (int w = 0; w < count; w++) {
+    int n = 0;
+    while (n < count && nodes[n] != wanted[w]) n++;
+    if (n == count) return false;
+  }
+  return true;
+}
+
+bool gpuopt_same_nodes(const int64_t *first, const int64_t *second, int count) {
+  return has_all(first, second, count) && has_all(second, first, count);
+}
+
 void gpuopt_draft_add_face(gpuopt_draft *draft, gpuopt_list *faces, int corners, const int64_t *nodes) {
   int first = 0;
   for (int n = 1; n < corners; n++) first = nodes[n] < nodes[first] ? n : first;

@@ -90,6 +90,8 @@ void gpuopt_draft_add_element(const gpuopt_cursor *at, int64_t key, int64_t enti
 /* The set of that name, valid until another is made. NULL if there is none and it is not to be made, or after
  * a failure. A draft's calls all agree on `any_case`. */
 gpuopt_draft_set *gpuopt_draft_set_named(gpuopt_draft *draft, const char *name, bool any_case, bool make);
+/* In any order. */
+bool gpuopt_same_nodes(const int64_t *first, const int64_t *second, int count);
 /* Appends a face of 2 to 4 nodes to a list, in one form whichever way it turns. */
 void gpuopt_draft_add_face(gpuopt_draft *draft, gpuopt_list *faces, int corners, const int64_t *nodes);
 /* Follows the last node and element. Refuses an element with a node that is missing. */

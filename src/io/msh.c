@@ -95,7 +95,7 @@ static bool is_repeated(const gpuopt_draft *draft, int64_t place, int corners, c
   if (place < 0 || draft->status) return false;
   const gpuopt_draft_element *element = (gpuopt_draft_element *)draft->elements.items + place;
   return element->corners == corners &&
-         memcmp(gpuopt_integers(&draft->corners) + element->first, nodes, corners * sizeof *nodes) == 0;
+         gpuopt_same_nodes(gpuopt_integers(&draft->corners) + element->first, nodes, corners);
 }
 
 /* Reads an element's nodes, and gives its place. */
