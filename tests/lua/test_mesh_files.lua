@@ -42,8 +42,8 @@ end
 
 local function nodes_in(mesh, name)
   local list = {}
-  for node in pairs(shares(mesh, name)) do list[#list + 1] = node end
-  table.sort(list)
+  local held = heated(mesh, {supports = {{where = name, value = 123}}}):rhs(mesh:field(1))
+  for node, row in ipairs(held:totable()) do list[#list + 1] = row[1] == 123 and node or nil end
   return list
 end
 
