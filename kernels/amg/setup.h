@@ -136,29 +136,51 @@ GPUOPT_INLINE double *scratch_block(int n, int m, const setup_args *args, int64_
   return args->scratch + (place - args->level.ap.starts[args->begin]) * n * m;
 }
 
+GPUOPT_INLINE void add_product(int n, int m, const double *__restrict__ a, const float *__restrict__ p,
+                               double *__restrict__ sum) {
+  GPUOPT_UNROLL
+  for (int e = 0; e < n * n; e++) {
+    GPUOPT_UNROLL
+    for (int d = 0; d < m; d++) sum[e / n * m + d] += a[e] * p[e % n * m + d];
+  }
+}
+
+#ifdef __CUDACC__
+/* A thread takes a block, and looks for its terms. */
 GPUOPT_INLINE void multiply_rows_at(int n, int m, const setup_args *args, int offset, int sharer) {
   const gpuopt_amg_data *level = &args->level;
   const int row = args->begin + offset;
   for (int64_t place = level->ap.starts[row] + sharer; place < level->ap.starts[row + 1];
        place += MANY(n, m)) {
-    double sum[6][6] = {{0}};
+    double sum[36] = {0}, *block = scratch_block(n, m, args, place);
     for (int64_t k = level->a.starts[row]; k < level->a.starts[row + 1]; k++) {
       const int64_t other = find(&level->p, level->a.columns[k], level->ap.columns[place]);
-      if (other < 0) continue;
-      const double *a = level->values + k * n * n;
-      const float *p = level->weights + other * n * m;
-      GPUOPT_UNROLL
-      for (int e = 0; e < n; e++) {
-        GPUOPT_UNROLL
-        for (int c = 0; c < n; c++)
-          for (int d = 0; d < m; d++) sum[c][d] += a[c * n + e] * p[e * m + d];
-      }
+      if (other >= 0) add_product(n, m, level->values + k * n * n, level->weights + other * n * m, sum);
     }
-    double *block = scratch_block(n, m, args, place);
-    for (int c = 0; c < n; c++)
-      for (int d = 0; d < m; d++) block[c * m + d] = sum[c][d];
+    for (int i = 0; i < n * m; i++) block[i] = sum[i];
   }
 }
+#else
+/* A thread takes the terms, and looks for their blocks, which is less work. */
+GPUOPT_INLINE void multiply_rows_at(int n, int m, const setup_args *args, int offset, int sharer) {
+  (void)sharer;
+  const gpuopt_amg_data *level = &args->level;
+  const int row = args->begin + offset, first = level->ap.starts[row],
+            count = level->ap.starts[row + 1] - first;
+  double *blocks = scratch_block(n, m, args, first);
+  int guesses[251] = {0};
+  for (int i = 0; i < count; i++) guesses[level->ap.columns[first + i] % 251] = i;
+  for (int64_t i = 0; i < (int64_t)count * n * m; i++) blocks[i] = 0;
+  for (int64_t k = level->a.starts[row]; k < level->a.starts[row + 1]; k++)
+    for (int64_t other = level->p.starts[level->a.columns[k]];
+         other < level->p.starts[level->a.columns[k] + 1]; other++) {
+      const int column = level->p.columns[other];
+      int64_t place = guesses[column % 251];
+      if (level->ap.columns[first + place] != column) place = seek(&level->ap, row, column) - first;
+      add_product(n, m, level->values + k * n * n, level->weights + other * n * m, blocks + place * n * m);
+    }
+}
+#endif
 DEFINE_FOR_SIZES(multiply_rows, setup_args, MANY)
 
 /* A block below the diagonal is written with its mirror image. */

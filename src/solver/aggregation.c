@@ -3,33 +3,32 @@
 #include "solver/amg.h"
 
 #include <math.h>
-#include <stdlib.h>
 
 enum { NONE = -1, PARTS = 8, LEAST_PART_BLOCKS = 1 << 20 };
 
 /* Neighbours in one material have strengths from 0.02 up, and across the edge of void about the root of the
  * contrast. */
-static float threshold_at(int depth) { return (float)atof(getenv(depth ? "T1" : "T0")); }
+static const float threshold = 0.015F;
 
-static bool is_strong(const gpuopt_pattern *a, const float *strengths, float threshold, int row, int k) {
+static bool is_strong(const gpuopt_pattern *a, const float *strengths, int row, int k) {
   return strengths[k] >= threshold && a->columns[k] != row;
 }
 
 /* A node whose strong neighbours are all free makes an aggregate with them. The rest join their strongest
  * neighbour's, and a node without any is left to the smoother. Returns the number of aggregates. */
-static int group(const gpuopt_pattern *a, const float *strengths, float threshold, int *aggregates) {
+static int group(const gpuopt_pattern *a, const float *strengths, int *aggregates) {
   int count = 0;
   for (int row = 0; row < a->rows; row++) aggregates[row] = NONE;
   for (int row = 0; row < a->rows; row++) {
     int strong = 0, k = a->starts[row];
     for (; aggregates[row] == NONE && k < a->starts[row + 1]; k++) {
-      if (!is_strong(a, strengths, threshold, row, k)) continue;
+      if (!is_strong(a, strengths, row, k)) continue;
       if (aggregates[a->columns[k]] != NONE) break;
       strong++;
     }
     if (k < a->starts[row + 1] || strong == 0) continue;
     for (k = a->starts[row]; k < a->starts[row + 1]; k++)
-      if (is_strong(a, strengths, threshold, row, k)) aggregates[a->columns[k]] = count;
+      if (is_strong(a, strengths, row, k)) aggregates[a->columns[k]] = count;
     aggregates[row] = count++;
   }
   /* Those that join are marked by a sign until all have, so that none joins another. */
@@ -76,10 +75,8 @@ gpuopt_status gpuopt_amg_place_pattern(gpuopt_device *device, const gpuopt_patte
 }
 
 static void cut_into_parts(gpuopt_amg_level *level, const gpuopt_pattern *ap) {
-  level->part_rows = ap->count < PARTS * LEAST_PART_BLOCKS
-                         ? (int)((int64_t)ap->rows * LEAST_PART_BLOCKS / (ap->count + 1) % (1 << 30)) + 1
-                         : ap->rows / PARTS + 1;
-  if (ap->count < LEAST_PART_BLOCKS) level->part_rows = ap->rows;
+  const int parts = ap->count < PARTS * LEAST_PART_BLOCKS ? ap->count / LEAST_PART_BLOCKS + 1 : PARTS;
+  level->part_rows = (ap->rows + parts - 1) / parts;
   for (int begin = 0; begin < ap->rows; begin += level->part_rows) {
     const int blocks = ap->starts[begin + level->part_rows < ap->rows ? begin + level->part_rows : ap->rows] -
                        ap->starts[begin];
@@ -118,14 +115,14 @@ static gpuopt_status find_patterns(gpuopt_device *device, gpuopt_amg_level *leve
   return status;
 }
 
-gpuopt_status gpuopt_amg_aggregate(gpuopt_device *device, gpuopt_amg_level *level, int depth,
+gpuopt_status gpuopt_amg_aggregate(gpuopt_device *device, gpuopt_amg_level *level,
                                    const gpuopt_amg_graph *graph, const float *strengths,
                                    gpuopt_amg_graph *coarse) {
   gpuopt_context *ctx = device->ctx;
   const size_t rows = graph->a.rows;
   int *aggregates = gpuopt_host_allocate(ctx, rows, sizeof *aggregates);
   double(*arms)[4] = gpuopt_host_allocate(ctx, rows, sizeof *arms);
-  const int count = aggregates ? group(&graph->a, strengths, threshold_at(depth), aggregates) : 0;
+  const int count = aggregates ? group(&graph->a, strengths, aggregates) : 0;
   coarse->places = gpuopt_host_allocate(ctx, count, sizeof *arms);
   gpuopt_status status = aggregates && arms && coarse->places ? GPUOPT_OK : GPUOPT_MEMORY;
   if (!status && count > 0) {

@@ -1,10 +1,6 @@
 #include "solver/amg.h"
 
 #include "core/memory.h"
-#include "grid/lattice.h"
-
-#include <stdio.h>
-#include <stdlib.h>
 
 enum { MOST_DENSE_UNKNOWNS = 360 };
 
@@ -20,7 +16,8 @@ static void destroy(void *object) {
     for (size_t i = 0; i < sizeof blocks / sizeof *blocks; i++) gpuopt_block_free(amg->device, blocks[i]);
   }
   gpuopt_block_free(amg->device, amg->film);
-  gpuopt_host_free(amg->base.object.ctx, amg->factor);
+  gpuopt_cholesky_free(amg->base.object.ctx, &amg->last);
+  gpuopt_cholesky_free(amg->base.object.ctx, &amg->stiff);
   gpuopt_mesh_free(&amg->own_mesh);
   gpuopt_stencil_release(amg->stencil);
 }
@@ -42,8 +39,6 @@ static gpuopt_status add_level(gpuopt_amg *amg, const gpuopt_amg_graph *graph) {
     if (!(*vectors[i] = gpuopt_block_allocate(amg->device, i < 4 ? nbytes : nbytes * data->size)))
       return GPUOPT_MEMORY;
   if (gpuopt_amg_place_pattern(amg->device, &graph->a, &data->a)) return GPUOPT_MEMORY;
-  if (getenv("AMGV"))
-    fprintf(stderr, "level %d rows %d blocks %d\n", amg->level_count, graph->a.rows, graph->a.count);
   return finest || (data->values = gpuopt_block_allocate(amg->device, values_nbytes(data))) ? GPUOPT_OK
                                                                                             : GPUOPT_MEMORY;
 }
@@ -98,7 +93,7 @@ static gpuopt_status coarsen(gpuopt_amg *amg, gpuopt_amg_graph *graph) {
     status = gpuopt_device_status(device);
   }
   gpuopt_block_free(device, placed);
-  if (!status) status = gpuopt_amg_aggregate(device, level, amg->level_count - 1, graph, strengths, &coarse);
+  if (!status) status = gpuopt_amg_aggregate(device, level, graph, strengths, &coarse);
   gpuopt_host_free(device->ctx, strengths);
   gpuopt_amg_graph_free(device->ctx, graph);
   *graph = coarse;
@@ -121,22 +116,28 @@ static gpuopt_status project(gpuopt_amg *amg, const gpuopt_amg_level *level) {
   return GPUOPT_OK;
 }
 
+gpuopt_status gpuopt_amg_assemble(gpuopt_amg *amg, bool solid) {
+  gpuopt_amg_data *finest = &amg->levels->data;
+  gpuopt_body body = gpuopt_stencil_body(amg->stencil, amg->mesh);
+  if (solid) body.modulus = NULL;
+  if (!(finest->values = gpuopt_block_borrow(amg->device, values_nbytes(finest)))) return GPUOPT_MEMORY;
+  amg->kernels->assemble(amg->device->queue, finest, &body, amg->stencil->cells.dtype, amg->film);
+  return GPUOPT_OK;
+}
+
 /* Computes every level's values. With a graph, the levels after the first are made on the way. */
 static gpuopt_status compute(gpuopt_amg *amg, bool solid, gpuopt_amg_graph *graph) {
   gpuopt_device *device = amg->device;
   gpuopt_amg_data *finest = &amg->levels->data;
-  gpuopt_body body = gpuopt_stencil_body(amg->stencil, amg->mesh);
-  if (solid) body.modulus = NULL;
-  if (!(finest->values = gpuopt_block_borrow(device, values_nbytes(finest)))) return GPUOPT_MEMORY;
-  amg->kernels->assemble(device->queue, finest, &body, amg->stencil->cells.dtype, amg->film);
+  gpuopt_cholesky_free(device->ctx, &amg->stiff);
   amg->caution = 1;
-  gpuopt_status status = GPUOPT_OK;
+  gpuopt_status status = gpuopt_amg_assemble(amg, solid);
   for (int depth = 0; depth < amg->level_count && !status; depth++) {
     gpuopt_amg_level *level = &amg->levels[depth];
     const bool small = (int64_t)level->data.a.rows * level->data.size <= MOST_DENSE_UNKNOWNS;
     amg->kernels->invert(device->queue, &level->data, level->r);
     if (graph && !small) status = coarsen(amg, graph);
-    if (!status && small) status = gpuopt_amg_factor(amg);
+    if (!status && small) status = gpuopt_amg_factor_last(amg);
     if (!status && !small) level->bound = gpuopt_amg_estimate(amg, level);
     if (!status && depth + 1 < amg->level_count) status = project(amg, level);
     gpuopt_block_free(device, finest->values);

@@ -6,7 +6,7 @@
 #ifndef GPUOPT_SOLVER_AMG_H
 #define GPUOPT_SOLVER_AMG_H
 
-#include "solver/pattern.h"
+#include "solver/cholesky.h"
 #include "solver/stencil.h"
 
 enum { GPUOPT_AMG_MOST_LEVELS = 28 }; /* each has at most half the nodes of the one before */
@@ -29,10 +29,10 @@ typedef struct gpuopt_amg {
   double *film;
   int level_count;
   gpuopt_amg_level levels[GPUOPT_AMG_MOST_LEVELS];
-  double *factor; /* on the host: the last level's dense Cholesky factor and a vector; NULL if it is only
-                     smoothed */
-  double caution; /* multiplies the bounds */
-  void *product;  /* an outer vector, during a solve */
+  gpuopt_cholesky last;  /* none if the last level is large, and only smoothed */
+  gpuopt_cholesky stiff; /* none until a solve stalls */
+  double caution;        /* multiplies the bounds */
+  void *product;         /* an outer vector, during a solve */
 } gpuopt_amg;
 
 extern const gpuopt_preconditioner_table gpuopt_amg_table;
@@ -47,8 +47,15 @@ double gpuopt_amg_nbytes(const gpuopt_grid *grid, int components);
 
 /* The largest eigenvalue of inverse A, nearly. It spoils the level's vectors. */
 double gpuopt_amg_estimate(gpuopt_amg *amg, gpuopt_amg_level *level);
-/* Fills `factor`. */
-gpuopt_status gpuopt_amg_factor(gpuopt_amg *amg);
+/* Borrows and fills the finest level's values, for the caller to free. */
+gpuopt_status gpuopt_amg_assemble(gpuopt_amg *amg, bool solid);
+
+gpuopt_status gpuopt_amg_factor_last(gpuopt_amg *amg);
+/* False if that takes too long or too much memory. */
+bool gpuopt_amg_factor_stiff(gpuopt_amg *amg);
+/* Between vectors on the device. */
+void gpuopt_amg_solve_exactly(const gpuopt_amg *amg, const gpuopt_cholesky *factor, const double *b,
+                              double *x);
 
 /* A level's nodes on the host, while the next level is made. */
 typedef struct gpuopt_amg_graph {
@@ -59,7 +66,7 @@ typedef struct gpuopt_amg_graph {
 void gpuopt_amg_graph_free(gpuopt_context *ctx, gpuopt_amg_graph *graph);
 /* Gives a level its aggregates and patterns, from the strengths of its blocks, and fills the next one's
  * graph. That has no rows if no node has a strong neighbour. */
-gpuopt_status gpuopt_amg_aggregate(gpuopt_device *device, gpuopt_amg_level *level, int depth,
+gpuopt_status gpuopt_amg_aggregate(gpuopt_device *device, gpuopt_amg_level *level,
                                    const gpuopt_amg_graph *graph, const float *strengths,
                                    gpuopt_amg_graph *coarse);
 /* Copies a pattern to the device. */

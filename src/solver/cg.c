@@ -12,7 +12,7 @@
 #include <float.h>
 #include <math.h>
 
-enum { MAX_REFINEMENTS = 3, CHECK_INTERVAL = 40 };
+enum { MAX_REFINEMENTS = 3, CHECK_INTERVAL = 40, STRENGTHEN_AFTER = 80 };
 
 typedef enum outcome { REACHED, INDEFINITE, EXHAUSTED, OUT_OF_RANGE, UNRESOLVED, RELIEVED } outcome;
 
@@ -29,6 +29,7 @@ typedef struct solver {
   double unreal;       /* the part of `energy` that the inflow takes back */
   double gamma;        /* r.z */
   double b_squared;    /* takes the place of the energy where there is no preconditioner */
+  int strengthen_at;   /* the iteration */
   bool noisy;          /* the energy is mostly that of rounding u */
 } solver;
 
@@ -127,12 +128,18 @@ static void heed_stop(solver *cg) {
 
 static bool change_preconditioner(solver *cg) {
   gpuopt_system *system = cg->system;
+  if (system->preconditioner && system->preconditioner->table->strengthen &&
+      cg->info->iterations == cg->strengthen_at) {
+    cg->strengthen_at = -1;
+    if (system->preconditioner->table->strengthen(system->preconditioner)) return true;
+  }
   if (system->relief.patience == 0 || cg->info->iterations < system->relief.patience) return false;
   system->relief.patience = 0;
   gpuopt_preconditioner *next = system->relief.find(system->relief.user);
   if (!next || next->table->begin(next) != GPUOPT_OK) return false;
   system->preconditioner->table->end(system->preconditioner);
   system->preconditioner = next;
+  cg->strengthen_at = cg->info->iterations + STRENGTHEN_AFTER / 2;
   return true;
 }
 
@@ -241,7 +248,8 @@ gpuopt_status gpuopt_system_solve(const gpuopt_system *system, const gpuopt_solv
   const gpuopt_space *space = &system->matrix->space;
   gpuopt_preconditioner *preconditioner = system->preconditioner;
   gpuopt_system own = *system;
-  solver cg = {&own, space, .info = info, .epsilon = epsilon_of(space), .u = u};
+  solver cg = {
+      &own, space, .info = info, .epsilon = epsilon_of(space), .u = u, .strengthen_at = STRENGTHEN_AFTER};
   *info = (gpuopt_solve_info){.residual = INFINITY, .reason = "the solve failed"};
   gpuopt_status status =
       gpuopt_solve_options_complete(space, system->name, preconditioner, options, &cg.options);

@@ -28,6 +28,8 @@ typedef struct gpuopt_preconditioner_table {
   double (*apply)(gpuopt_preconditioner *self, const void *r, void *z);
   /* After M has turned out indefinite: changes over to a safer one, if there is any. */
   bool (*weaken)(gpuopt_preconditioner *self);
+  /* Optional. After many iterations with M: changes over to a dearer and better one, if there is any. */
+  bool (*strengthen)(gpuopt_preconditioner *self);
 } gpuopt_preconditioner_table;
 
 /* The first member of every kind of preconditioner. */

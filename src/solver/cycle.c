@@ -197,4 +197,4 @@ static bool weaken(gpuopt_preconditioner *self) {
   return true;
 }
 
-const gpuopt_preconditioner_table gpuopt_multigrid_table = {begin, end, apply, weaken};
+const gpuopt_preconditioner_table gpuopt_multigrid_table = {begin, end, apply, weaken, NULL};

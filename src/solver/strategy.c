@@ -3,7 +3,7 @@
 #include "core/memory.h"
 
 /* The iterations after which a solve has stalled. */
-enum { GEOMETRIC_PATIENCE = 200, ALGEBRAIC_PATIENCE = 100 };
+enum { GEOMETRIC_PATIENCE = 200, ALGEBRAIC_PATIENCE = 120 };
 
 static void destroy(void *object) {
   gpuopt_strategy *strategy = object;
