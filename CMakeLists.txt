@@ -8,6 +8,7 @@ option(GPUOPT_CUDA "Build the CUDA backend if nvcc is found" ON)
 option(GPUOPT_INSTALL "Add the rules for installing and packaging" ${PROJECT_IS_TOP_LEVEL})
 option(GPUOPT_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
 option(GPUOPT_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
+set(GPUOPT_ISAS portable avx2 avx512 CACHE STRING "The instruction sets of the CPU kernels on x86-64")
 option(GPUOPT_WERROR "Treat compiler warnings as errors" OFF)
 
 if(NOT CMAKE_BUILD_TYPE AND PROJECT_IS_TOP_LEVEL)

@@ -24,7 +24,11 @@ GPUOPT_INLINE void integrate(int dimension, int corners, const gpuopt_cells *cel
     const double volume = gpuopt_cell_gradients(dimension, corners, x, point, gradients);
     GPUOPT_UNROLL
     for (int n = 0; n < dimension * dimension; n++) {
-      const double own = volume * gradients[n / dimension][slot % corners];
+      double own = 0; /* chosen without an index, which would take a GPU's arrays out of its registers */
+      GPUOPT_UNROLL
+      for (int b = 0; b < corners; b++)
+        own = b == slot % corners ? volume * gradients[n / dimension][b] : own;
+      GPUOPT_UNROLL
       for (int b = 0; b < corners; b++)
         products[n / dimension][n % dimension][b] += own * gradients[n % dimension][b];
     }

@@ -14,6 +14,11 @@ typedef struct cell_args {
   real *out;
 } cell_args;
 
+/* A GPU stores one with a single instruction. */
+typedef struct __attribute__((aligned(16), may_alias)) quartet {
+  real values[4];
+} quartet;
+
 GPUOPT_INLINE void to_modes(int dimension, int corners, gpuopt_lanes values[8]) {
   GPUOPT_UNROLL
   for (int axis = 0; axis < dimension; axis++)
@@ -179,11 +184,18 @@ GPUOPT_INLINE void visit(int dimension, int corners, int components, const cell_
   GPUOPT_UNROLL
   for (int c = 0; c < components; c++) to_corners(dimension, corners, forces[c]);
   for (int lane = 0; lane < lanes; lane++) {
-    real *out = (real *)__builtin_assume_aligned(args->out + (first + lane) * corners * components,
-                                                 corners * components % 4 ? sizeof(real) : 16);
+    const int count = corners * components;
+    quartet own[6];
     GPUOPT_UNROLL
-    for (int n = 0; n < corners * components; n++)
-      out[n] = GPUOPT_LANE(forces[n % components][n / components], lane);
+    for (int n = 0; n < count; n++)
+      own[n / 4].values[n % 4] = GPUOPT_LANE(forces[n % components][n / components], lane);
+    real *out = args->out + (first + lane) * count;
+    GPUOPT_UNROLL
+    for (int n = 0; n < count; n++)
+      if (count % 4 != 0)
+        out[n] = own[n / 4].values[n % 4];
+      else if (n % 4 == 0)
+        *(quartet *)(out + n) = own[n / 4];
   }
 }
 

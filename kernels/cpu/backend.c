@@ -17,10 +17,14 @@ enum { ISA_PORTABLE, ISA_AVX2, ISA_AVX512, ISA_COUNT };
 static const char *const isa_names[ISA_COUNT] = {"portable", "avx2", "avx512"};
 
 static const gpuopt_kernels *const isa_kernels[ISA_COUNT][2] = {
-    {&gpuopt_kernels_portable_f32, &gpuopt_kernels_portable_f64},
-#ifdef __x86_64__
-    {&gpuopt_kernels_avx2_f32, &gpuopt_kernels_avx2_f64},
-    {&gpuopt_kernels_avx512_f32, &gpuopt_kernels_avx512_f64},
+#ifdef GPUOPT_WITH_PORTABLE
+    [ISA_PORTABLE] = {&gpuopt_kernels_portable_f32, &gpuopt_kernels_portable_f64},
+#endif
+#ifdef GPUOPT_WITH_AVX2
+    [ISA_AVX2] = {&gpuopt_kernels_avx2_f32, &gpuopt_kernels_avx2_f64},
+#endif
+#ifdef GPUOPT_WITH_AVX512
+    [ISA_AVX512] = {&gpuopt_kernels_avx512_f32, &gpuopt_kernels_avx512_f64},
 #endif
 };
 
@@ -39,14 +43,17 @@ static int widest_isa(void) {
 #endif
 }
 
-/* GPUOPT_ISA can lower the choice but not raise it. -1 if it names no instruction set. */
-static int choose_isa(void) {
-  const int widest = widest_isa();
+/* GPUOPT_ISA can lower the choice but not raise it. -1, with the reason, if nothing is left. */
+static int choose_isa(const char **why) {
   const char *wanted = getenv("GPUOPT_ISA");
-  if (!wanted || !*wanted) return widest;
-  for (int isa = 0; isa < ISA_COUNT; isa++)
-    if (strcmp(wanted, isa_names[isa]) == 0) return isa < widest ? isa : widest;
-  return -1;
+  int isa = ISA_COUNT - 1;
+  while (wanted && *wanted && isa >= 0 && strcmp(wanted, isa_names[isa]) != 0) isa--;
+  const bool named = isa >= 0;
+  while (isa >= 0 && (isa > widest_isa() || !isa_kernels[isa][0])) isa--;
+  if (isa < 0)
+    *why = named ? "this build has no kernels for it (add portable to GPUOPT_ISAS)"
+                 : "GPUOPT_ISA names no instruction set; use portable, avx2 or avx512";
+  return isa;
 }
 
 static int cpu_count(const char **why) {
@@ -61,11 +68,8 @@ static void cpu_close(gpuopt_queue *queue) {
 
 static gpuopt_queue *cpu_open(int index, int threads, const char **why) {
   (void)index;
-  const int isa = choose_isa();
-  if (isa < 0) {
-    *why = "GPUOPT_ISA names no instruction set; use portable, avx2 or avx512";
-    return NULL;
-  }
+  const int isa = choose_isa(why);
+  if (isa < 0) return NULL;
   gpuopt_queue *queue = malloc(sizeof *queue);
   char *workspace =
       aligned_alloc(GPUOPT_BLOCK_SLACK, (size_t)threads * GPUOPT_CPU_WORKSPACE + GPUOPT_BLOCK_SLACK);

@@ -1,7 +1,7 @@
 #include "grid/mask.h"
 
 #include "core/memory.h"
-#include "grid/mesh_region.h"
+#include "grid/lumping.h"
 
 #include <math.h>
 
@@ -39,35 +39,11 @@ gpuopt_status gpuopt_mask_scan(gpuopt_grid *grid, const gpuopt_array *mask, cons
   return status;
 }
 
-/* The nodes of each run's edge along x, `shift` nodes after the one at its first corner. */
-static gpuopt_status edges(const gpuopt_grid *grid, const gpuopt_runs *cells, int64_t shift,
-                           gpuopt_runs *nodes) {
-  const int64_t width = grid->options.cells[0], rows = grid->options.cells[1];
-  for (int64_t r = 0; r < cells->count; r++)
-    for (int64_t start = cells->items[r].start, end = start + cells->items[r].count, count; start < end;
-         start += count) {
-      const int64_t i = start % width, row = start / width;
-      count = width - i < end - start ? width - i : end - start;
-      /* Runs meet only between ranks, so never inside a row, where their nodes would overlap. */
-      const gpuopt_run edge = {shift + i + (width + 1) * (row + row / rows), count + 1, 1};
-      if (gpuopt_runs_append(grid->object.ctx, nodes, edge)) return GPUOPT_MEMORY;
-    }
-  return GPUOPT_OK;
-}
-
 gpuopt_status gpuopt_mask_corners(const gpuopt_grid *grid, const gpuopt_runs *cells, gpuopt_runs *nodes) {
-  if (grid->mesh) {
-    const gpuopt_status status = gpuopt_mesh_lump(grid->mesh, cells, NULL, NULL, GPUOPT_CARRIER_CELLS, nodes);
-    for (int64_t r = 0; r < nodes->count; r++) nodes->items[r].value = 1;
-    return status;
-  }
-  const int64_t row = grid->options.cells[0] + 1, plane = row * (grid->options.cells[1] + 1);
-  gpuopt_status status = GPUOPT_OK;
-  for (int side = 0; side < 1 << (grid->options.dimension - 1) && !status; side++) {
-    gpuopt_runs more = {0};
-    status = edges(grid, cells, side % 2 * row + side / 2 * plane, &more);
-    if (!status) status = gpuopt_runs_merge(grid->object.ctx, nodes, &more, false);
-    gpuopt_runs_free(grid->object.ctx, &more);
-  }
+  gpuopt_runs volumes = {0};
+  gpuopt_status status = gpuopt_lump_volume(grid, cells, &volumes);
+  for (const gpuopt_run *run = volumes.items; !status && run < volumes.items + volumes.count; run++)
+    status = gpuopt_runs_append(grid->object.ctx, nodes, (gpuopt_run){run->start, run->count, 1});
+  gpuopt_runs_free(grid->object.ctx, &volumes);
   return status;
 }

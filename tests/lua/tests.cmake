@@ -55,7 +55,7 @@ foreach(dtype f64 f32)
 endforeach()
 gpuopt_add_lua_test(conformance.de "cpu:1 cuda:1 slow" ${conformance_dir}/de.lua ${conformance_dir}/de_problems.lua)
 gpuopt_add_lua_test(conformance.copula "cpu:1 cuda:1" ${conformance_dir}/copula.lua ${conformance_dir}/copula)
-gpuopt_add_lua_test(conformance.copula.portable "cpu:1" ${conformance_dir}/copula.lua ${conformance_dir}/copula)
+gpuopt_add_lua_test(conformance.copula.portable "cpu:1 slow" ${conformance_dir}/copula.lua ${conformance_dir}/copula)
 set_property(TEST conformance.copula.portable.cpu APPEND PROPERTY ENVIRONMENT GPUOPT_ISA=portable)
 
 add_executable(test_lua_host ${lua_tests_dir}/host.c)
