@@ -31,6 +31,13 @@ function State:stress(options) end
 ---@return gpuopt.Array
 function State:gradient(dJdu, options) end
 
+---The work of this load case's forces on another's displacement, and its gradient by the density.
+---@param other gpuopt.State a case of the same state
+---@param options? {out?: gpuopt.Array, gradient?: boolean}
+---@return number
+---@return gpuopt.Array
+function State:mutual_compliance(other, options) end
+
 ---The forces that the supports exert, nodes x components.
 ---@return gpuopt.Array
 function State:reactions() end

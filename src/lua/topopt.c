@@ -159,16 +159,21 @@ static int return_response(script_call *call, double value, const gpuopt_array *
   return 2;
 }
 
+enum { OWN, MUTUAL };
+
 static int compliance(script_call *call) {
   static const option spec[] = {{OPTION(response_options, out, option_value)},
                                 {OPTION(response_options, gradient, option_boolean)},
                                 {0}};
+  const bool mutual = call->variant == MUTUAL;
   gpuopt_state *state = handle_check(call, 1, &state_type, NULL);
+  gpuopt_state *other = mutual ? handle_check(call, 2, &state_type, "the other case") : NULL;
   response_options options = {.gradient = true};
-  options_read(call, 2, NULL, spec, &options);
+  options_read(call, mutual ? 3 : 2, NULL, spec, &options);
   gpuopt_array *gradient = push_gradient(call, &options);
   double value;
-  CALL_ENGINE(call, gpuopt_state_compliance(state, &value, gradient));
+  CALL_ENGINE(call, mutual ? gpuopt_state_mutual_compliance(state, other, &value, gradient)
+                           : gpuopt_state_compliance(state, &value, gradient));
   return return_response(call, value, gradient);
 }
 
@@ -287,10 +292,15 @@ static const binding problem_properties[] = {{"grid", problem_grid, 1, 0},
                                              {"domain_share", domain_share, 1, 0},
                                              {0}};
 
-static const binding state_methods[] = {{"compliance", compliance, 2, 0}, {"energy", energy, 1, 0},
-                                        {"void_share", energy, 1, 1},     {"stress", stress, 2, 0},
-                                        {"von_mises", von_mises, 2, 0},   {"gradient", own_gradient, 3, 0},
-                                        {"reactions", reactions, 1, 0},   {0}};
+static const binding state_methods[] = {{"compliance", compliance, 2, OWN},
+                                        {"mutual_compliance", compliance, 3, MUTUAL},
+                                        {"energy", energy, 1, 0},
+                                        {"void_share", energy, 1, 1},
+                                        {"stress", stress, 2, 0},
+                                        {"von_mises", von_mises, 2, 0},
+                                        {"gradient", own_gradient, 3, 0},
+                                        {"reactions", reactions, 1, 0},
+                                        {0}};
 static const binding state_properties[] = {{"u", displacement, 1, 0},
                                            {"cases", cases, 1, 0},
                                            {"converged", solve_info, 1, CONVERGED},

@@ -55,6 +55,41 @@ gpuopt_status gpuopt_state_compliance(gpuopt_state *state, double *value, gpuopt
                                                                     gradient ? gradient->data : NULL);
 }
 
+static gpuopt_status check_mutual(const gpuopt_state *state, const gpuopt_state *other, const char *name,
+                                  const gpuopt_array *gradient) {
+  gpuopt_context *ctx = state->object.ctx;
+  if (other->density != state->density)
+    return gpuopt_fail(ctx, GPUOPT_INVALID, "%s: the other case belongs to another state; take both from one",
+                       name);
+  const gpuopt_state *const both[] = {state, other};
+  for (int i = 0; i < 2; i++) {
+    const gpuopt_state *one = gpuopt_state_solution(both[i], 0);
+    gpuopt_status status = gpuopt_state_check_single(both[i], name);
+    if (!status) status = gpuopt_state_check(one, name, gradient);
+    if (status) return status;
+    if (one->problem->prescribed || one->problem->base != 0)
+      return gpuopt_fail(
+          ctx, GPUOPT_INVALID,
+          "%s: a support's value or an ambient temperature is not 0, so load cases do not add up", name);
+  }
+  return GPUOPT_OK;
+}
+
+/* For the solutions of K u = f and K v = g, it is g.u + v.(f - K u), with an error of second order. */
+gpuopt_status gpuopt_state_mutual_compliance(gpuopt_state *state, gpuopt_state *other, double *value,
+                                             gpuopt_array *gradient) {
+  const gpuopt_status status = check_mutual(state, other, "state:mutual_compliance", gradient);
+  if (status) return status;
+  state = gpuopt_state_solution(state, 0);
+  other = gpuopt_state_solution(other, 0);
+  const gpuopt_space *cells = &state->problem->cells;
+  void *slopes = gradient ? gradient->data : NULL;
+  *value = gpuopt_state_imbalance(state, other->u->data, slopes);
+  *value += gpuopt_problem_work(other->problem, state->density->data, state->u->data, slopes);
+  if (slopes) gpuopt_local_runs_fill(&state->problem->passive, 0, slopes);
+  return gpuopt_comm_combine(cells->comm, cells->device, value, 1, 0);
+}
+
 /* This rank's share. */
 static double energy_of(const gpuopt_state *state, void *cells) {
   const gpuopt_problem *problem = state->problem;

@@ -224,7 +224,7 @@ t.case("no argument crashes a function", function()
   for name, methods in pairs {
     array = "get set totable copy gather to astype reshape column sum dot", grid = "field node_field shares",
     problem = "solve operator rhs set_passive", stencil = "apply",
-    state = "compliance energy stress von_mises gradient reactions",
+    state = "compliance mutual_compliance energy stress von_mises gradient reactions",
     filter = "apply transpose", oc = "step", comm = "allreduce broadcast allgather",
   } do
     for method in methods:gmatch "%S+" do

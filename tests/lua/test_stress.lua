@@ -143,6 +143,54 @@ t.case("load cases are separate problems, joined", function()
   t.equal(t.live_bytes(), before)
 end)
 
+local PULL = {where = {x = 3}, force = {1, 0.5, -0.3}}
+local PRESS = {where = {x = {1, 2}, y = 0}, force = {0, -2, 0.4}}
+
+t.case("mutual compliances give a combined load's compliance and gradient", function()
+  local function scaled(load, factor)
+    return {where = load.where, force = (gpuopt.array(load.force) * factor):totable()}
+  end
+  local a, passive = {2, -0.7}, {{where = {x = {2.5, 3}, z = {1, 1.5}}, value = 1}}
+  for _, weight in ipairs {0, -0.3} do
+    local cases = gpuopt.topopt.problem {
+      grid = deep, material = {E = 5}, supports = {{where = {x = 0}}}, passive = passive,
+      gravity = {0, 0, weight}, load_cases = {{loads = {PULL}, weight = 3}, {loads = {PRESS}}},
+    }:solve(uneven(deep), SOLVE).cases
+    local sum, gradient = 0, deep:field()
+    for i = 1, 2 do
+      for j = 1, 2 do
+        local value, slopes = cases[i]:mutual_compliance(cases[j])
+        t.equal({cases[i]:mutual_compliance(cases[j], {gradient = false})}, {value})
+        sum, gradient = sum + a[i] * a[j] * value, gradient + slopes * (a[i] * a[j])
+      end
+    end
+    local whole = beam(deep, {
+      passive = passive, gravity = {0, 0, weight * (a[1] + a[2])},
+      loads = {scaled(PULL, a[1]), scaled(PRESS, a[2])},
+    }):solve(uneven(deep), SOLVE)
+    local value, slopes = whole:compliance()
+    t.near({sum, gradient}, {value, slopes}, 1e-8 * value)
+    t.near({whole:mutual_compliance(whole)}, {value, slopes}, 1e-8 * value)
+  end
+end)
+
+t.case("mutual compliance refuses cases that do not add up", function()
+  local function solved(support, options)
+    return gpuopt.topopt.problem {
+      grid = deep, supports = {support}, load_cases = {{loads = {PULL}}, {loads = {PRESS}}},
+    }:solve(uneven(deep), options)
+  end
+  local state, moved = solved {where = {x = 0}}, solved {where = {x = 0}, value = 0.1}
+  local first, mutual = state.cases[1], state.mutual_compliance
+  t.fails("invalid", "ask one of state.cases", mutual, state, first)
+  t.fails("invalid", "ask one of state.cases", mutual, first, state)
+  t.fails("invalid", "another state", mutual, first, moved.cases[1])
+  t.fails("invalid", "is not 0", mutual, table.unpack(moved.cases))
+  t.fails("invalid", "the other case", mutual, first, 2)
+  local unsolved = solved({where = {x = 0}}, {tolerance = 1e-15, max_iterations = 1})
+  t.fails("numerical", "did not converge", mutual, table.unpack(unsolved.cases))
+end)
+
 t.case("a run with load cases resumes bit for bit", function()
   local function run(weight, iterations, resume)
     return gpuopt.topopt.minimize {problem = two_cases(weight), volume_fraction = 0.5,

@@ -117,6 +117,10 @@ GPUOPT_API gpuopt_array *gpuopt_state_density(const gpuopt_state *state);
 GPUOPT_API gpuopt_checkpoint_part gpuopt_state_part(const gpuopt_state *state, int index);
 /* f.u and, unless `gradient` is NULL, its derivative by each cell's density (0 in passive cells). */
 GPUOPT_API gpuopt_status gpuopt_state_compliance(gpuopt_state *state, double *value, gpuopt_array *gradient);
+/* The work of the forces of `state` on the displacement of `other`, and its derivative likewise. Both are
+ * load cases of one state, whose supports have no values. Takes no solve. */
+GPUOPT_API gpuopt_status gpuopt_state_mutual_compliance(gpuopt_state *state, gpuopt_state *other,
+                                                        double *value, gpuopt_array *gradient);
 /* u.K.u; convection counts with the difference from its ambient temperature. */
 GPUOPT_API gpuopt_status gpuopt_state_energy(gpuopt_state *state, double *value);
 /* The share of u.K.u that is held by the stiffness xmin, which real void lacks; the largest over load cases.
