@@ -85,8 +85,9 @@ local result = gpuopt.de.minimize {
   exec = "cpu", -- only the scoring is worth a GPU
 }
 
+local names = returns.names or {}
 for i, weight in ipairs(weights_of(result.x)) do
-  if weight > 0 then print(("%-12s %6.2f%%"):format(returns.names and returns.names[i] or i, 100 * weight)) end
+  if weight > 0 then print(("%-12s %6.2f%%"):format(names[i] or i, 100 * weight)) end
 end
 print(("95%% CVaR %.5f%%, and %.5f%% with equal weights (%d scenarios on %s, %d evaluations)"):format(
   result.value, losses:matmul(gpuopt.full(assets, 1 / assets)):tail_mean(LEVEL), scenario_count,
