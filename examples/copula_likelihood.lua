@@ -6,6 +6,7 @@ local gpuopt = require "gpuopt"
 local copula = gpuopt.copula
 
 local count = assert(math.tointeger(tonumber(arg[1] or 10000)), "POINTS must be a whole number")
+assert(count >= 10, "POINTS must be at least 10")
 local TRUTH = {0.3, 4, 1.8} -- Clayton's share, Clayton's theta, Gumbel's theta
 
 ---@param x number[] as TRUTH
