@@ -51,7 +51,7 @@ gpuopt_status gpuopt_moment_forces(const gpuopt_grid *grid, const gpuopt_runs *n
   weigh(grid, nodes, centre, inertia);
   const double spacing =
       fmin(fmin(grid->spacing[0], grid->spacing[1]), grid->spacing[grid->options.dimension - 1]);
-  if (!find_turn(inertia, moment, 1e-12 * spacing * spacing, turn))
+  if (!find_turn(inertia, moment, 1e-12 * spacing * spacing * gpuopt_runs_total(nodes), turn))
     return gpuopt_fail(
         ctx, GPUOPT_INVALID,
         "%s is one node, or nodes on a line that the moment turns about; select a wider region", what);
