@@ -161,3 +161,32 @@ gpuopt_status gpuopt_mesh_lump(const gpuopt_mesh *mesh, const gpuopt_runs *cells
   gpuopt_host_free(ctx, self.weights);
   return status;
 }
+
+static bool is_beside(const gpuopt_cells *host, int64_t node, const bool *marks) {
+  for (int k = host->starts[node]; k < host->starts[node + 1]; k++)
+    for (int corner = 0; corner < host->corners; corner++)
+      if (marks[host->nodes[host->slots[k] / host->corners * host->corners + corner]]) return true;
+  return false;
+}
+
+gpuopt_status gpuopt_mesh_warn_of_strays(const gpuopt_mesh *mesh, const gpuopt_runs *selected,
+                                         const gpuopt_runs *loaded, const char *what) {
+  gpuopt_context *ctx = mesh->device->ctx;
+  bool *marks = gpuopt_host_allocate(ctx, mesh->host.node_count, 1);
+  if (!marks) return GPUOPT_MEMORY;
+  mark(loaded, marks);
+  long long strays = 0;
+  const double *point = NULL;
+  for (const gpuopt_run *run = selected->items; run < selected->items + selected->count; run++)
+    for (int64_t node = run->start; node < run->start + run->count; node++)
+      if (!marks[node] && !is_beside(&mesh->host, node, marks))
+        strays++, point = mesh->host.points + 3 * node;
+  gpuopt_host_free(ctx, marks);
+  if (point)
+    gpuopt_warn(
+        ctx,
+        "%s has nodes that get no load, since they lie apart from the cells, faces or edges that take it: "
+        "%lld of %lld, one at (%g, %g, %g); give them a load of their own, or leave them out",
+        what, strays, (long long)gpuopt_runs_size(selected), point[0], point[1], point[2]);
+  return GPUOPT_OK;
+}

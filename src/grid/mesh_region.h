@@ -30,5 +30,9 @@ typedef enum gpuopt_carrier {
  * that have all their corners `selected` (NULL: any). A `set` that has faces gives the carriers itself. */
 gpuopt_status gpuopt_mesh_lump(const gpuopt_mesh *mesh, const gpuopt_runs *cells, const gpuopt_runs *selected,
                                const gpuopt_named_set *set, gpuopt_carrier carrier, gpuopt_runs *nodes);
+/* Warns of `selected` nodes that share no cell with a `loaded` one. Those that do are a patch's ragged edge.
+ */
+gpuopt_status gpuopt_mesh_warn_of_strays(const gpuopt_mesh *mesh, const gpuopt_runs *selected,
+                                         const gpuopt_runs *loaded, const char *what);
 
 #endif

@@ -56,9 +56,9 @@ static gpuopt_status weigh_on_mesh(const gpuopt_problem *problem, const gpuopt_d
   const gpuopt_grid *grid = problem->grid;
   const gpuopt_runs whole = {&(gpuopt_run){0, problem->cells.count, 1}, 1, 1};
   gpuopt_runs weights = {0};
-  const gpuopt_status status =
-      gpuopt_mesh_lump(grid->mesh, space->grid ? &space->cells : &whole, nodes,
-                       gpuopt_mesh_set_of(grid, where), GPUOPT_CARRIER_BEST, &weights);
+  gpuopt_status status = gpuopt_mesh_lump(grid->mesh, space->grid ? &space->cells : &whole, nodes,
+                                          gpuopt_mesh_set_of(grid, where), GPUOPT_CARRIER_BEST, &weights);
+  if (!status && weights.count > 0) status = gpuopt_mesh_warn_of_strays(grid->mesh, nodes, &weights, what);
   gpuopt_runs_free(grid->object.ctx, nodes);
   *nodes = weights;
   return status || nodes->count > 0
@@ -255,7 +255,7 @@ gpuopt_status gpuopt_problem_resolve(gpuopt_problem *problem, const gpuopt_probl
   if (!status) status = gpuopt_runs_merge(problem->object.ctx, &held, &problem->supports.film, false);
   status = gpuopt_comm_agree(problem->grid->comm, status);
   if (!status)
-    status = problem->grid->mesh ? gpuopt_check_mesh_pieces(problem, &passive, &held, &loads)
+    status = problem->grid->mesh ? gpuopt_check_mesh_pieces(problem, options, &space, &passive, &held, &loads)
                                  : gpuopt_check_pieces(problem, options, &space, &passive,
                                                        problem->components, &held, &loads);
   gpuopt_runs_free(problem->object.ctx, &held);

@@ -1,4 +1,4 @@
-/* Pieces are joined through nodes. Each held unknown makes one linear condition on a piece's rigid motion. */
+/* Each held unknown makes one linear condition on a piece's rigid motion. */
 #include "topopt/mesh_pieces.h"
 
 #include "core/memory.h"
@@ -9,7 +9,7 @@
 
 typedef struct piece {
   int first; /* node */
-  bool loaded;
+  bool held, loaded;
   double radius;           /* about that node */
   double conditions[6][6]; /* the sum of their outer products */
 } piece;
@@ -17,62 +17,105 @@ typedef struct piece {
 typedef struct survey {
   const gpuopt_problem *problem;
   const gpuopt_cells *host;
-  int *owners; /* by node: a lower node of its piece or itself, then the piece's number; -1 for none */
+  int *owners; /* by cell: a lower cell of its piece or itself, then the piece's number; -1 for none */
   piece *pieces;
   int count;
 } survey;
 
-static int root_of(int *owners, int node) {
-  while (owners[node] != node) node = owners[node] = owners[owners[node]];
-  return node;
+static int root_of(int *owners, int cell) {
+  while (owners[cell] != cell) cell = owners[cell] = owners[owners[cell]];
+  return cell;
 }
 
-static void join_cell(survey *self, int64_t cell) {
-  const int *nodes = self->host->nodes + cell * self->host->corners;
-  for (int corner = 0; corner < self->host->corners; corner++) {
-    if (self->owners[nodes[corner]] < 0) self->owners[nodes[corner]] = nodes[corner];
-    const int a = root_of(self->owners, nodes[0]), b = root_of(self->owners, nodes[corner]);
-    self->owners[a > b ? a : b] = a > b ? b : a;
-  }
+static const int *nodes_of(const survey *self, int64_t cell) {
+  return self->host->nodes + cell * self->host->corners;
+}
+
+static bool has_node(const int *nodes, int count, int node) {
+  for (int n = 0; n < count; n++)
+    if (nodes[n] == node) return true;
+  return false;
+}
+
+static bool share_face(const survey *self, int cell, int other) {
+  const int *nodes = nodes_of(self, cell), corners = self->host->corners;
+  int shared = 0;
+  for (int n = 0; n < corners; n++)
+    shared += !has_node(nodes, n, nodes[n]) && has_node(nodes_of(self, other), corners, nodes[n]);
+  return shared >= self->host->dimension;
+}
+
+/* Joins a cell to the earlier ones. Each of its faces has its first or its last corner. */
+static void join_cell(survey *self, int cell, bool through_faces) {
+  const gpuopt_cells *host = self->host;
+  self->owners[cell] = cell;
+  for (int corner = 0; corner < host->corners; corner += through_faces ? host->corners - 1 : 1)
+    for (int k = host->starts[nodes_of(self, cell)[corner]], other;
+         (other = host->slots[k] / host->corners) < cell; k++) {
+      if (self->owners[other] < 0) continue;
+      const int a = root_of(self->owners, cell), b = root_of(self->owners, other);
+      if (a != b && (!through_faces || share_face(self, cell, other)))
+        self->owners[a > b ? a : b] = a > b ? b : a;
+      if (!through_faces) break;
+    }
+}
+
+/* The piece of the cell in one of a node's slots, or NULL. */
+static piece *piece_at(const survey *self, int k) {
+  const int owner = self->owners[self->host->slots[k] / self->host->corners];
+  return owner < 0 ? NULL : &self->pieces[owner];
 }
 
 static double offset(const survey *self, const piece *own, int64_t node, int axis) {
   return self->host->points[3 * node + axis] - self->host->points[3 * (int64_t)own->first + axis];
 }
 
-/* Leaves out the cells that `passive`, unless NULL, sets to 0. */
+/* Without `passive`, of the whole mesh through nodes. With it, of the cells that it does not set to 0,
+ * through faces. */
 static gpuopt_status find_pieces(survey *self, const gpuopt_runs *passive) {
   gpuopt_context *ctx = self->problem->object.ctx;
   int *owners = self->owners, roots = 0;
-  for (int node = 0; node < self->host->node_count; node++) owners[node] = -1;
   for (int64_t cell = 0, hint = 0; cell < self->host->count; cell++)
-    if (!passive || !gpuopt_runs_contain(passive, cell, &hint) || passive->items[hint].value != 0)
-      join_cell(self, cell);
-  for (int node = 0; node < self->host->node_count; node++) roots += owners[node] == node;
+    if (passive && gpuopt_runs_contain(passive, cell, &hint) && passive->items[hint].value == 0)
+      owners[cell] = -1;
+    else
+      join_cell(self, (int)cell, passive);
+  for (int cell = 0; cell < self->host->count; cell++) roots += owners[cell] == cell;
   gpuopt_host_free(ctx, self->pieces);
   self->count = 0;
   if (!(self->pieces = gpuopt_host_allocate(ctx, roots, sizeof *self->pieces))) return GPUOPT_MEMORY;
-  for (int node = 0; node < self->host->node_count; node++) {
-    if (owners[node] < 0) continue;
-    if (owners[node] == node) self->pieces[self->count].first = node;
-    owners[node] = owners[node] == node ? self->count++ : owners[owners[node]];
-    piece *own = &self->pieces[owners[node]];
-    for (int axis = 0; axis < 3; axis++) own->radius = fmax(own->radius, fabs(offset(self, own, node, axis)));
+  for (int cell = 0; cell < self->host->count; cell++) {
+    if (owners[cell] < 0) continue;
+    const int *nodes = nodes_of(self, cell);
+    if (owners[cell] == cell) self->pieces[self->count].first = nodes[0];
+    owners[cell] = owners[cell] == cell ? self->count++ : owners[owners[cell]];
+    piece *own = &self->pieces[owners[cell]];
+    for (int n = 0; n < 3 * self->host->corners; n++) {
+      const double distance = fabs(offset(self, own, nodes[n / 3], n % 3));
+      if (distance > own->radius) own->radius = distance;
+    }
   }
   return GPUOPT_OK;
 }
 
-static void add_conditions(survey *self, const gpuopt_runs *held) {
+static void hold(const survey *self, int64_t node, int c) {
+  const piece *last = NULL;
+  for (int k = self->host->starts[node]; k < self->host->starts[node + 1]; k++) {
+    piece *own = piece_at(self, k);
+    if (!own || own == last) continue;
+    last = own;
+    own->held = true;
+    double row[6] = {c == 0, c == 1, c == 2};
+    row[3 + (c + 1) % 3] = offset(self, own, node, (c + 2) % 3) / own->radius;
+    row[3 + (c + 2) % 3] = -offset(self, own, node, (c + 1) % 3) / own->radius;
+    for (int n = 0; n < 36; n++) own->conditions[n / 6][n % 6] += row[n / 6] * row[n % 6];
+  }
+}
+
+static void add_conditions(const survey *self, const gpuopt_runs *held) {
   for (const gpuopt_run *run = held->items; run < held->items + held->count; run++)
-    for (int64_t index = run->start; index < run->start + run->count; index++) {
-      const int node = (int)(index % self->host->node_count), c = (int)(index / self->host->node_count);
-      if (self->owners[node] < 0) continue;
-      piece *own = &self->pieces[self->owners[node]];
-      double row[6] = {c == 0, c == 1, c == 2};
-      row[3 + (c + 1) % 3] = offset(self, own, node, (c + 2) % 3) / own->radius;
-      row[3 + (c + 2) % 3] = -offset(self, own, node, (c + 1) % 3) / own->radius;
-      for (int n = 0; n < 36; n++) own->conditions[n / 6][n % 6] += row[n / 6] * row[n % 6];
-    }
+    for (int64_t index = run->start; index < run->start + run->count; index++)
+      hold(self, index % self->host->node_count, (int)(index / self->host->node_count));
 }
 
 /* NULL if there is none. It spoils the conditions. */
@@ -116,40 +159,58 @@ static gpuopt_status check_all_held(survey *self) {
   return GPUOPT_OK;
 }
 
-static void warn_of_hanging_load(survey *self, const gpuopt_runs *loads) {
-  int64_t hanging = -1, in_void = -1;
-  bool carried = false;
-  for (const gpuopt_run *run = loads->items; run < loads->items + loads->count; run++)
-    for (int64_t index = run->start; run->value != 0 && index < run->start + run->count; index++) {
-      const int64_t node = index % self->host->node_count;
-      carried |= self->owners[node] >= 0;
-      if (self->owners[node] < 0)
-        in_void = node;
-      else
-        self->pieces[self->owners[node]].loaded = true;
+/* Fills the empty list `scores` over the loaded nodes, and marks their pieces. */
+static gpuopt_status score(const survey *self, const gpuopt_runs *loads, gpuopt_runs *scores) {
+  const gpuopt_cells *host = self->host;
+  int64_t hints[3] = {0};
+  for (int64_t node = 0; node < host->node_count; node++) {
+    bool loaded = false;
+    for (int c = 0; c < self->problem->components; c++)
+      loaded |= gpuopt_runs_contain(loads, node + c * (int64_t)host->node_count, &hints[c]);
+    if (!loaded) continue;
+    double best = 0;
+    for (int k = host->starts[node]; k < host->starts[node + 1]; k++) {
+      piece *own = piece_at(self, k);
+      if (!own) continue;
+      own->loaded = true;
+      best = fmax(best, own->held ? GPUOPT_SCORE_HELD : GPUOPT_SCORE_LOOSE);
     }
-  for (piece *own = self->pieces; own < self->pieces + self->count; own++)
-    if ((own->loaded || self->problem->heavy) && free_motion(self, own)) hanging = own->first;
-  if (hanging < 0 && (carried || in_void < 0)) return;
-  char place[96];
-  describe(self, hanging < 0 ? in_void : hanging, place);
-  gpuopt_warn(self->problem->object.ctx,
-              "topopt.problem: only void carries the load near %s; join it to the supports by cells that may "
-              "hold material",
-              place);
+    if (gpuopt_runs_append(self->problem->object.ctx, scores, (gpuopt_run){node, 1, best}))
+      return GPUOPT_MEMORY;
+  }
+  return GPUOPT_OK;
 }
 
-gpuopt_status gpuopt_check_mesh_pieces(const gpuopt_problem *problem, const gpuopt_runs *passive,
+static gpuopt_status check_loads(survey *self, const gpuopt_problem_options *options,
+                                 const gpuopt_domain *domain, const gpuopt_runs *loads) {
+  const gpuopt_problem *problem = self->problem;
+  gpuopt_runs scores = {0};
+  bool any_loose = false;
+  for (int i = 0; i < self->count; i++) any_loose |= !self->pieces[i].held;
+  gpuopt_status status = score(self, loads, &scores);
+  if (!status) status = gpuopt_judge_loads(problem, options, domain, &scores, any_loose);
+  gpuopt_runs_free(problem->object.ctx, &scores);
+  if (status) return status;
+  if (domain->grid && self->count == 1) return check_all_held(self);
+  for (piece *own = self->pieces; own < self->pieces + self->count; own++)
+    if (own->held && (own->loaded || problem->heavy) && free_motion(self, own)) {
+      gpuopt_warn_of_free_piece(problem->grid, own->first);
+      break;
+    }
+  return GPUOPT_OK;
+}
+
+gpuopt_status gpuopt_check_mesh_pieces(const gpuopt_problem *problem, const gpuopt_problem_options *options,
+                                       const gpuopt_domain *domain, const gpuopt_runs *passive,
                                        const gpuopt_runs *held, const gpuopt_runs *loads) {
   const gpuopt_cells *host = &problem->grid->mesh->host;
-  survey self = {problem, host, gpuopt_host_allocate(problem->object.ctx, host->node_count, sizeof(int)),
-                 NULL, 0};
+  survey self = {problem, host, gpuopt_host_allocate(problem->object.ctx, host->count, sizeof(int)), NULL, 0};
   gpuopt_status status = self.owners ? find_pieces(&self, NULL) : GPUOPT_MEMORY;
   if (!status) add_conditions(&self, held);
   if (!status) status = check_all_held(&self);
-  if (!status && passive->count > 0 && !(status = find_pieces(&self, passive))) {
+  if (!status && gpuopt_has_void(passive) && !(status = find_pieces(&self, passive))) {
     add_conditions(&self, held);
-    warn_of_hanging_load(&self, loads);
+    status = check_loads(&self, options, domain, loads);
   }
   gpuopt_host_free(problem->object.ctx, self.owners);
   gpuopt_host_free(problem->object.ctx, self.pieces);

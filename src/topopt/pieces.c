@@ -20,9 +20,9 @@ typedef struct pieces {
   piece *items; /* by root */
 } pieces;
 
-/* What each of the four rows of cells around a node adds to its score: 0 in all is void, and less than HELD
- * is loose pieces alone. */
-enum { SIDES = 4, LOOSE = 1, HELD = SIDES * LOOSE + 1 };
+/* Each of the four rows of cells around a node adds to its score. */
+enum { SIDES = 4, LOOSE = GPUOPT_SCORE_LOOSE, HELD = GPUOPT_SCORE_HELD };
+_Static_assert(HELD > SIDES * LOOSE, "loose pieces must not add up to a held one");
 
 static int64_t end_of(gpuopt_run run) { return run.start + run.count; }
 static int64_t smaller(int64_t a, int64_t b) { return a < b ? a : b; }
@@ -183,13 +183,11 @@ typedef struct place {
   char text[48];
 } place;
 
-static place place_of(const gpuopt_grid *grid, int components, int64_t unknown) {
-  int64_t at[3];
+static place place_of(const gpuopt_grid *grid, int64_t node) {
   double p[3] = {0};
   place result;
-  gpuopt_grid_node_indices(grid, components, unknown, at);
-  for (int axis = 0; axis < grid->options.dimension; axis++)
-    p[axis] = gpuopt_grid_coordinate(grid, GPUOPT_NODES, axis, at[axis]);
+  gpuopt_grid_node_position(grid, node, p);
+  for (int axis = 0; axis < 3; axis++) p[axis] += grid->options.origin[axis];
   (void)snprintf(result.text, sizeof result.text, grid->options.dimension == 3 ? "(%g, %g, %g)" : "(%g, %g)",
                  p[0], p[1], p[2]);
   return result;
@@ -205,7 +203,7 @@ static gpuopt_status judge(const gpuopt_problem *problem, bool refuse, int index
     (void)snprintf(fault, sizeof fault,
                    "at %s on a piece that no support touches, so only void carries it; support the "
                    "piece, or join it to the rest through faces of cells",
-                   place_of(grid, 1, loose).text);
+                   place_of(grid, loose).text);
   if (refuse) /* a failure gets its load case on the way out */
     return gpuopt_fail(grid->object.ctx, GPUOPT_INVALID, "topopt.problem: loads[%d] acts %s", index + 1,
                        fault);
@@ -224,7 +222,8 @@ static gpuopt_status check_load(const gpuopt_problem *problem, const gpuopt_doma
   (void)snprintf(what, sizeof what, "topopt.problem: loads[%d].where", index + 1);
   gpuopt_status status = gpuopt_region_select(problem->grid, where, GPUOPT_NODES, false, what, &nodes);
   if (!status && domain->grid)
-    status = gpuopt_domain_confine(domain, where->kind == GPUOPT_REGION_BOX, what, &nodes);
+    status =
+        gpuopt_domain_confine(domain, where->kind == GPUOPT_REGION_BOX && !problem->grid->mesh, what, &nodes);
   if (!status) status = gpuopt_runs_merge(ctx, &own, scores, false);
   if (!status) status = gpuopt_runs_keep(ctx, &own, &nodes);
   if (!status) status = judge(problem, domain->grid != NULL, index, &own);
@@ -233,7 +232,21 @@ static gpuopt_status check_load(const gpuopt_problem *problem, const gpuopt_doma
   return gpuopt_comm_agree(problem->grid->comm, status);
 }
 
-static bool has_void(const gpuopt_runs *passive) {
+gpuopt_status gpuopt_judge_loads(const gpuopt_problem *problem, const gpuopt_problem_options *options,
+                                 const gpuopt_domain *domain, const gpuopt_runs *scores, bool any_loose) {
+  gpuopt_status status = GPUOPT_OK;
+  const bool suspect = find_score(scores, 0, HELD - 1) >= 0;
+  for (int i = 0; suspect && i < options->load_count && !status; i++)
+    status = check_load(problem, domain, &options->loads[i].where, i, scores);
+  if (!status && (problem->heavy || options->source != 0) && any_loose)
+    gpuopt_warn(problem->object.ctx,
+                "topopt.problem: %s acts on a piece that no support touches, so only void carries "
+                "its %s; support the piece, or make it void",
+                problem->heavy ? "gravity" : "source", problem->heavy ? "weight" : "heat");
+  return status;
+}
+
+bool gpuopt_has_void(const gpuopt_runs *passive) {
   for (int64_t r = 0; r < passive->count; r++)
     if (passive->items[r].value == 0) return true;
   return false;
@@ -245,16 +258,22 @@ static bool has_loose_piece(const pieces *self) {
   return false;
 }
 
-/* Only a warning, since other pieces may hold it by its edges or corners. */
-static void warn_of_free_piece(const pieces *self, bool heavy) {
+void gpuopt_warn_of_free_piece(const gpuopt_grid *grid, int64_t node) {
+  gpuopt_warn(grid->object.ctx,
+              "topopt.problem: the supports of the loaded piece at %s leave it a rigid motion, "
+              "which perhaps only void resists; hold more directions or more nodes of it",
+              place_of(grid, node).text);
+}
+
+static void check_held_pieces(const pieces *self, bool heavy) {
+  const int64_t plane = gpuopt_grid_plane_nodes(self->grid);
   for (int64_t box = 0; box < self->boxes.count; box++) {
     const piece *own = &self->items[box];
     if (!(own->loaded || heavy) || own->held.count == 0 || gpuopt_stops_rigid_motions(self->grid, &own->held))
       continue;
-    gpuopt_warn(self->ctx,
-                "topopt.problem: the supports of the loaded piece at %s leave it a rigid motion, "
-                "which perhaps only void resists; hold more directions or more nodes of it",
-                place_of(self->grid, self->grid->options.dimension, own->held.items->start).text);
+    const int64_t unknown = own->held.items->start;
+    gpuopt_warn_of_free_piece(self->grid,
+                              unknown % plane + plane * (unknown / plane / self->grid->options.dimension));
     return;
   }
 }
@@ -262,7 +281,7 @@ static void warn_of_free_piece(const pieces *self, bool heavy) {
 gpuopt_status gpuopt_check_pieces(const gpuopt_problem *problem, const gpuopt_problem_options *options,
                                   const gpuopt_domain *domain, const gpuopt_runs *passive, int components,
                                   const gpuopt_runs *held, const gpuopt_runs *loads) {
-  if (!has_void(passive)) return GPUOPT_OK;
+  if (!gpuopt_has_void(passive)) return GPUOPT_OK;
   gpuopt_context *ctx = problem->object.ctx;
   pieces self = {.grid = problem->grid, .ctx = ctx};
   gpuopt_runs scores = {0};
@@ -270,15 +289,8 @@ gpuopt_status gpuopt_check_pieces(const gpuopt_problem *problem, const gpuopt_pr
   for (int c = 0; c < components && !status; c++) status = mark_held(&self, components, c, held);
   if (!status) status = score(&self, components, loads, &scores);
   status = gpuopt_comm_agree(problem->grid->comm, status);
-  const bool suspect = find_score(&scores, 0, HELD - 1) >= 0;
-  for (int i = 0; suspect && i < options->load_count && !status; i++)
-    status = check_load(problem, domain, &options->loads[i].where, i, &scores);
-  if (!status && (problem->heavy || options->source != 0) && has_loose_piece(&self))
-    gpuopt_warn(ctx,
-                "topopt.problem: %s acts on a piece that no support touches, so only void carries "
-                "its %s; support the piece, or make it void",
-                problem->heavy ? "gravity" : "source", problem->heavy ? "weight" : "heat");
-  if (!status && problem->physics == GPUOPT_ELASTICITY) warn_of_free_piece(&self, problem->heavy);
+  if (!status) status = gpuopt_judge_loads(problem, options, domain, &scores, has_loose_piece(&self));
+  if (!status && problem->physics == GPUOPT_ELASTICITY) check_held_pieces(&self, problem->heavy);
   gpuopt_runs_free(ctx, &scores);
   for (int64_t box = 0; self.items && box < self.boxes.count; box++)
     gpuopt_runs_free(ctx, &self.items[box].held);

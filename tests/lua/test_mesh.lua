@@ -91,11 +91,11 @@ for _, counts in ipairs {{24, 9}, {10, 6, 5}} do
 end
 
 t.case("a set serves as a region, and an unused node does no harm", function()
-  local mesh = gpuopt.mesh {nodes = {{9, 9}, {0, 0}, {0, 1}, {2, 1}, {2, 0}}, cells = {{2, 3, 4, 5}}, dtype = "f64",
-    sets = {Wall = {nodes = {1, 2, 3}}, tip = {nodes = {4, 5}}, all = {cells = {1}}}}
+  local mesh = gpuopt.mesh {nodes = {{9, 9}, {0, 0}, {0, 1}, {2, 1}, {2, 0}}, cells = {{2, 3, 4, 5}},
+    dtype = "f64", sets = {Wall = {nodes = {1, 2, 3}}, tip = {nodes = {4, 5}}, all = {cells = {1}}}}
   local function bar(where)
-    return pose(mesh, {material = {nu = 0}, supports = {{where = "WALL"}}, passive = {{where = "all", value = 1}},
-      loads = {{where = where, force = {1, 0}}}})
+    return pose(mesh, {material = {nu = 0}, supports = {{where = "WALL"}},
+      passive = {{where = "all", value = 1}}, loads = {{where = where, force = {1, 0}}}})
   end
   t.near(bar "tip":solve(mesh:field(0)):compliance(), 2, 1e-12)
   t.near(bar(function(x) return x > 1 end):solve(mesh:field(0)):compliance(), 2, 1e-12)
@@ -113,5 +113,50 @@ t.case("bad meshes and loose pieces are refused", function()
   local loads = {{where = {x = 1}, force = {1, 0}}}
   t.fails("invalid", "2 pieces.-at %(2, 2%)", pose, mesh {{1, 2, 3}, {5, 6, 7}},
     {supports = {{where = {x = 0}}}, loads = loads})
-  t.fails("invalid", "free: a rotation", pose, mesh {{1, 2, 3}}, {supports = {{where = {x = 0, y = 0}}}, loads = loads})
+  t.fails("invalid", "free: a rotation", pose, mesh {{1, 2, 3}},
+    {supports = {{where = {x = 0, y = 0}}}, loads = loads})
+end)
+
+t.case("a moment acts on a part of any size", function()
+  local mesh = gpuopt.mesh {nodes = {{0, 0, 0}, {1e-7, 0, 0}, {0, 1e-7, 0}, {0, 0, 1e-7}},
+    cells = {{1, 2, 3, 4}}, dtype = "f64"}
+  local problem = pose(mesh, {supports = {{where = {z = 0}}}, loads = {{where = {}, moment = {1e-7, 0, 0}}}})
+  local reactions = problem:solve(mesh:field(1)):reactions()
+  t.near(reactions:get(3, 3), -1, 1e-9) -- the only one with a lever about x
+end)
+
+t.case("loads that only void carries are found as on voxels", function()
+  for _, counts in ipairs {{6, 4}, {6, 4, 2}} do
+    for _, split in ipairs {false, true, function(i) return i == 0 end} do
+      local mesh = box(counts, {split = split})
+      local function within(domain, held)
+        return pose(mesh, {domain = domain, supports = {{where = held or {x = 0}}},
+          loads = {{where = {x = 6}, force = {0, 1, counts[3] and 0}}}})
+      end
+      within(function(x, y) return x < 3 or y > 3 end)
+      t.fails("invalid", "no support touches", within, function(x) return x < 2 or x > 3 end)
+      t.fails("invalid", "no support touches", within, function(x, y) return (x < 3) == (y < 2) end)
+      t.fails("invalid", "free: a rotation", within, {y = {0, 2}}, {x = 0, y = {2, 4}})
+    end
+  end
+end)
+
+t.case("a load that misses nodes or material says so, but not of a ragged edge", function()
+  local run = t.script(([[
+    local gpuopt, mesh = require "gpuopt", dofile(%q)({6, 6, 6}, {split = true})
+    local loads = {}
+    for i, where in ipairs {
+      function(x, y, z) return x == 6 or x == 3 and y == 6 and z == 6 end,
+      function(x, y, z) return x == 6 and y < 4 or y == 0 and z == 0 and x > 1 end,
+      function(x, y, z) return x == 6 and (y - 3) ^ 2 + (z - 3) ^ 2 <= 4 end,
+      {sphere = {center = {4, 3, 3}, radius = 2}},
+      {x = 1, y = 6, z = 6},
+    } do loads[i] = {where = where, force = {0, 1, 0}} end
+    gpuopt.topopt.problem {grid = mesh, supports = {{where = {x = 0}}}, loads = loads,
+      passive = {{where = {x = {0, 2}, y = {5, 6}}, value = 0}}}
+  ]]):format(t.source "tests/lua/mesh_support.lua"))
+  t.match(run.err, "loads%[1%].where has nodes that get no load.-1 of 50, one at %(3, 6, 6%)")
+  t.match(run.err, "loads%[2%].where has nodes that get no load.-2 of 32")
+  t.match(run.err, "loads%[5%] acts only on void")
+  t.equal(t.count(run.err, "warning"), 3, run.err)
 end)
