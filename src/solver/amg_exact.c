@@ -80,9 +80,13 @@ bool gpuopt_amg_factor_stiff(gpuopt_amg *amg) {
   gpuopt_block_free(amg->device, finest->values);
   finest->values = NULL;
   matrix.points = amg->mesh->host.points;
-  if (!status) status = gpuopt_cholesky_init(ctx, &matrix, for_whole, &amg->stiff);
-  if (!status && !amg->stiff.work && keep_stiff(amg, &matrix) == GPUOPT_OK)
-    (void)gpuopt_cholesky_init(ctx, &matrix, for_part + for_part_by_node * finest->a.rows, &amg->stiff);
+  /* The stiff part may fit in memory where the whole does not. */
+  if (!status) (void)gpuopt_cholesky_init(ctx, &matrix, for_whole, &amg->stiff);
+  if (!status && !amg->stiff.work && !(status = keep_stiff(amg, &matrix)))
+    status = gpuopt_cholesky_init(ctx, &matrix, for_part + for_part_by_node * finest->a.rows, &amg->stiff);
+  if (status == GPUOPT_MEMORY)
+    gpuopt_warn(ctx,
+                "multigrid: the solve is slow, but there is too little memory to factorise the stiff part");
   free_matrix(ctx, &matrix);
   return amg->stiff.work;
 }

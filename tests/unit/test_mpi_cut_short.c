@@ -1,5 +1,7 @@
 /* Whole runs through the C interface, cut short by a lack of memory or by a request to stop. */
+#include "core/comm.h"
 #include "core/hooks.h"
+#include "solver/cg.h"
 #include "support/harness.h"
 
 #include <gpuopt/gpuopt.h>
@@ -73,6 +75,102 @@ START_TEST(any_allocation_of_a_design_step_may_fail) {
 }
 END_TEST
 
+/* Enough nodes for a second level. */
+static gpuopt_status new_strip(gpuopt_grid **mesh) {
+  enum { ROWS = 30, ROW_NODES = 7, NODES = (ROWS + 1) * ROW_NODES, CELLS = ROWS * (ROW_NODES - 1) };
+  double coordinates[NODES][2];
+  int64_t cells[CELLS][4];
+  for (int node = 0; node < NODES; node++) {
+    const int row = node / ROW_NODES;
+    coordinates[node][0] = node % ROW_NODES, coordinates[node][1] = row;
+  }
+  for (int cell = 0; cell < CELLS; cell++)
+    for (int corner = 0; corner < 4; corner++)
+      cells[cell][corner] = cell + cell / (ROW_NODES - 1) + (int[]){0, 1, ROW_NODES + 1, ROW_NODES}[corner];
+  const gpuopt_mesh_set set = {"edge", .face_count = 1, .faces = (int64_t[]){6, 6 + ROW_NODES, -1, -1}};
+  const gpuopt_mesh_options options = {
+      {GPUOPT_F64, .self = true}, 2, NODES, CELLS, coordinates[0], 4, cells[0], .set_count = 1, .sets = &set};
+  return gpuopt_mesh_new(fixture.ctx, &options, mesh);
+}
+
+static gpuopt_status solve_on_mesh(void *user) {
+  (void)user;
+  const gpuopt_support support = {left, {true, true, false}, 0};
+  const gpuopt_load loads[] = {{right, .force = {0, -1}},
+                               {{GPUOPT_REGION_SET, .set = "edge"}, .force = {1, 0}}};
+  gpuopt_problem_options options = gpuopt_problem_defaults();
+  options.domain = &lower_part;
+  options.support_count = 1, options.supports = &support;
+  options.load_count = COUNT(loads), options.loads = loads;
+  gpuopt_grid *mesh = NULL;
+  gpuopt_problem *problem = NULL;
+  gpuopt_state *state = NULL;
+  gpuopt_filter *filter = NULL;
+  gpuopt_array *x = NULL;
+  double value;
+  gpuopt_status status = new_strip(&mesh);
+  if (!status) status = gpuopt_problem_new(mesh, &options, &problem);
+  if (!status) status = gpuopt_field_new(mesh, GPUOPT_CELLS, 1, &x);
+  if (!status) status = gpuopt_array_fill(x, 0.5);
+  if (!status) status = gpuopt_filter_new(mesh, GPUOPT_FILTER_CONE, 1.5, &filter);
+  if (!status) status = gpuopt_filter_apply(filter, x, x);
+  if (!status) status = gpuopt_state_new(problem, &state);
+  if (!status) status = gpuopt_problem_solve(problem, x, NULL, state);
+  if (!status) status = gpuopt_state_compliance(state, &value, x);
+  gpuopt_state_release(state);
+  gpuopt_filter_release(filter);
+  gpuopt_array_release(x);
+  gpuopt_problem_release(problem);
+  gpuopt_grid_release(mesh);
+  return gpuopt_comm_agree(gpuopt_comm_world(fixture.ctx), status);
+}
+
+START_TEST(any_allocation_of_a_solve_on_a_mesh_may_fail) {
+  ck_assert_int_gt(fail_each_allocation(solve_on_mesh, NULL), 100);
+}
+END_TEST
+
+static bool refuse_one(void *remaining) { return (*(int *)remaining)-- == 0; }
+
+/* What a stalled solve changes over to. It may do without, so no failure is certain. */
+START_TEST(any_allocation_of_a_change_over_may_fail) {
+  const gpuopt_support support = {left, {true, true, false}, 0};
+  const gpuopt_load load = {right, .force = {0, -1}};
+  gpuopt_problem_options options = gpuopt_problem_defaults();
+  options.support_count = options.load_count = 1, options.supports = &support, options.loads = &load;
+  gpuopt_grid *grid;
+  gpuopt_problem *problem;
+  gpuopt_array *x;
+  gpuopt_stencil *stencil;
+  EXPECT_OK(gpuopt_grid_new(fixture.ctx, &(gpuopt_grid_options){2, {6, 30}, .self = true}, &grid));
+  EXPECT_OK(gpuopt_problem_new(grid, &options, &problem));
+  EXPECT_OK(gpuopt_field_new(grid, GPUOPT_CELLS, 1, &x));
+  EXPECT_OK(gpuopt_array_fill(x, 0.5));
+  EXPECT_OK(gpuopt_problem_operator(problem, x, &stencil));
+  gpuopt_hooks *hooks = gpuopt_context_hooks(fixture.ctx);
+  const size_t before = gpuopt_context_memory(fixture.ctx).used;
+  int remaining = -1, failures = 0;
+  bool factorised = false;
+  hooks->refuse_allocation = refuse_one, hooks->user = &remaining;
+  for (int granted = 0; remaining < 0; granted++) {
+    gpuopt_preconditioner *algebraic;
+    remaining = granted;
+    const gpuopt_status status = gpuopt_multigrid_new_algebraic(stencil, &algebraic);
+    if (status) EXPECT_FAILURE(status, GPUOPT_MEMORY, "available");
+    factorised = !status && algebraic->table->strengthen(algebraic);
+    failures += !factorised;
+    gpuopt_preconditioner_release(algebraic);
+    ck_assert_uint_eq(gpuopt_context_memory(fixture.ctx).used, before);
+  }
+  hooks->refuse_allocation = NULL, hooks->user = NULL;
+  ck_assert(factorised && failures > 50);
+  gpuopt_stencil_release(stencil);
+  gpuopt_array_release(x);
+  gpuopt_problem_release(problem);
+  gpuopt_grid_release(grid);
+}
+END_TEST
+
 START_TEST(one_ranks_request_ends_only_a_solve_without_preconditioner) {
   gpuopt_problem *problem = NULL;
   gpuopt_array *x, *rhs, *u;
@@ -141,6 +239,8 @@ END_TEST
 
 void add_tests(TCase *tests) {
   tcase_add_loop_test(tests, any_allocation_of_a_design_step_may_fail, GPUOPT_ELASTICITY, GPUOPT_HEAT + 1);
+  tcase_add_test(tests, any_allocation_of_a_solve_on_a_mesh_may_fail);
+  tcase_add_test(tests, any_allocation_of_a_change_over_may_fail);
   tcase_add_test(tests, one_ranks_request_ends_only_a_solve_without_preconditioner);
   tcase_add_loop_test(tests, a_fit_is_whole_or_cancelled, 0, 3);
 }
