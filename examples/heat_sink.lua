@@ -26,6 +26,7 @@ local result = gpuopt.topopt.minimize {
   problem = problem, volume_fraction = 0.3, filter_radius = 2 * SIDE / n, projection = {beta = {1, 2, 4}},
 }
 gpuopt.io.write_png("heat_sink.png", result.density)
-gpuopt.io.write_vtk("heat_sink.vtkhdf", {density = result.density, temperature = problem:solve(result.density).u})
+gpuopt.io.write_vtk("heat_sink.vtkhdf",
+  {density = result.density, temperature = problem:solve(result.density).u})
 print(("the hottest point is %.1f K above the coolant, and %.1f K for the uniform start; wrote heat_sink.png")
   :format(peak(result.density), peak(problem.grid:field(0.3))))

@@ -1,6 +1,7 @@
 -- The cantilever benchmark: 50 design iterations at each size, then a cold solve of the final design.
 --
---   gpuopt run --quiet scripts/benchmarks/cantilever.lua [--f64] [--png] [--mma] [--stress] [--heat] 64x64x64 ...
+--   gpuopt run --quiet scripts/benchmarks/cantilever.lua [--f64] [--png] [--mma] [--stress] [--heat]
+--     64x64x64 ...
 --
 -- Sizes must rise, since the peak of memory is the process's. With --f64 each final design is solved in f64
 -- too, which raises that peak, and with --png it is drawn. --mma takes MMA for OC, and --stress also limits
@@ -17,7 +18,8 @@ local function cantilever(cells, dtype)
   local grid <close> = gpuopt.grid {cells = cells, dtype = dtype}
   if flags.heat then
     local function middle(axis) return {0.45 * cells[axis], 0.55 * cells[axis]} end
-    return gpuopt.topopt.problem {grid = grid, physics = "heat", source = 1 / (cells[1] * cells[2] * cells[3]),
+    return gpuopt.topopt.problem {grid = grid, physics = "heat",
+      source = 1 / (cells[1] * cells[2] * cells[3]),
       supports = {{where = {x = middle(1), y = middle(2), z = 0}}}}
   end
   return gpuopt.topopt.problem {

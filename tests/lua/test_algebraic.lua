@@ -20,7 +20,8 @@ if gpuopt.ranks > 1 then
     t.fails("unsupported", "cannot be split over 2 ranks", gpuopt.mesh,
       {nodes = {{0, 0}, {1, 0}, {0, 1}}, cells = {{1, 2, 3}}})
     local grid = gpuopt.grid {cells = {8, 4}}
-    t.fails("unsupported", "cannot be split over 2 ranks", solve_algebraically, cantilever(grid), grid:field(1))
+    t.fails("unsupported", "cannot be split over 2 ranks", solve_algebraically, cantilever(grid),
+      grid:field(1))
   end)
   return
 end
@@ -29,8 +30,8 @@ t.case("it gives the geometric answer on voxels", function()
   for _, cells in ipairs {{41, 23}, {13, 8, 7}} do
     local grid = gpuopt.grid {cells = cells, dtype = "f64"}
     local rho = grid:field(function(x, y) return 0.55 + 0.4 * math.sin(x * y) end)
-    for _, problem in ipairs {cantilever(grid), gpuopt.topopt.problem {grid = grid, physics = "heat", source = 1,
-      convection = {{where = {y = 0}, coefficient = 0.1}}}} do
+    for _, problem in ipairs {cantilever(grid), gpuopt.topopt.problem {grid = grid, physics = "heat",
+      source = 1, convection = {{where = {y = 0}, coefficient = 0.1}}}} do
       local u, info = solve_algebraically(problem, rho)
       local want = problem:solve(rho).u
       t.near(u, want, 1e-7 * want:max() - 1e-7 * want:min())
@@ -68,8 +69,8 @@ end)
 t.case("a design run on voxels given as a mesh is the voxels'", function()
   local results = {}
   for i, grid in ipairs {gpuopt.grid {cells = {24, 8}, dtype = "f64"}, box {24, 8}} do
-    results[i] = gpuopt.topopt.minimize {problem = cantilever(grid), volume_fraction = 0.5, max_iterations = 5,
-      solver_tolerance = 1e-9}.density:reshape {24 * 8}
+    results[i] = gpuopt.topopt.minimize {problem = cantilever(grid), volume_fraction = 0.5,
+      max_iterations = 5, solver_tolerance = 1e-9}.density:reshape {24 * 8}
   end
   t.near(results[2], results[1], 1e-6)
 end)
