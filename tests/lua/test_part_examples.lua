@@ -28,6 +28,13 @@ t.case("the bracket is a closed surface inside its design space", function()
   end
 end)
 
+t.case("the arm of tetrahedra stiffens at its volume", function()
+  local out = run_example("tet_bracket.lua", "4")
+  local last, first = out:match "compliance (%S+) N mm, from (%S+), at volume 0.300"
+  assert(tonumber(last) < 0.5 * tonumber(first), last)
+  t.match(t.read_file "tet_bracket.vtu", 'NumberOfCells="12332".-Name="stress"')
+end)
+
 ---The radius of the largest empty disc about a point, in cells.
 local function clearance(density, x, y)
   local least = math.huge
