@@ -5,6 +5,7 @@
 #include "support/harness.h"
 
 #include <gpuopt/gpuopt.h>
+#include <string.h>
 
 static const gpuopt_region left = {.bounded[0] = true},
                            right = {.bounded[0] = true, .lower = {6}, .upper = {6}},
@@ -164,6 +165,7 @@ START_TEST(any_allocation_of_a_change_over_may_fail) {
   }
   hooks->refuse_allocation = NULL, hooks->user = NULL;
   ck_assert(factorised && failures > 50);
+  ck_assert_ptr_nonnull(strstr(fixture.last_warning, "too little memory to factorise"));
   gpuopt_stencil_release(stencil);
   gpuopt_array_release(x);
   gpuopt_problem_release(problem);
