@@ -1,9 +1,5 @@
 ---@meta
 
----@class gpuopt.ProblemOptions
----@field gravity? number[] the weight of a unit volume of density 1
----@field load_cases? {loads: {where: gpuopt.Region, force: number[]}[], weight?: number}[]
-
 ---@class gpuopt.StressOptions
 ---@field aggregate? "pnorm"|"ks"
 ---@field p? number for "pnorm"; 8 by default

@@ -11,7 +11,7 @@
 ---@field supports? {where: gpuopt.Region, dofs?: string, value?: number}[]
 ---@field loads? gpuopt.Load[]
 ---@field load_cases? {loads: gpuopt.Load[], weight?: number}[]
----@field gravity? number[]
+---@field gravity? number[] the weight of a unit volume of density 1
 ---@field source? number heat for a unit of volume
 ---@field convection? {where: gpuopt.Region, coefficient: number, ambient?: number}[]
 ---@field domain? gpuopt.Region the cells that may hold material

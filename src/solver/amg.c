@@ -181,12 +181,12 @@ gpuopt_status gpuopt_amg_build(gpuopt_stencil *stencil, bool for_solid, gpuopt_a
   return status;
 }
 
-/* The finest matrix, and half as much again for the rest. */
+/* The finest matrix, and as much as 22 more blocks a node for the rest. */
 double gpuopt_amg_nbytes(const gpuopt_grid *grid, int components) {
   const int dimension = grid->options.dimension;
   const bool simplices = grid->mesh && grid->mesh->host.corners == dimension + 1;
   const double neighbours = dimension == 3 ? (simplices ? 14 : 26) : simplices ? 7 : 9;
-  return 1.5 * (double)gpuopt_grid_space(grid, GPUOPT_NODES, 1).count * neighbours *
+  return (double)gpuopt_grid_space(grid, GPUOPT_NODES, 1).count * (neighbours + 22) *
          (8 * components * components + 4);
 }
 

@@ -78,6 +78,7 @@ local function setting_of(problem, name)
   for _, setting in ipairs(internal.problem_settings(problem)) do
     if setting[1] == name then return setting[2] end
   end
+  return nil
 end
 
 ---A thermal compliance holds this temperature times the total heat, which no design changes.

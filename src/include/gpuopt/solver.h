@@ -25,7 +25,7 @@ typedef struct gpuopt_preconditioner gpuopt_preconditioner;
 /* A multigrid cycle for `stencil`: geometric on voxels, algebraic on a mesh. */
 GPUOPT_API gpuopt_status gpuopt_multigrid_new(gpuopt_stencil *stencil,
                                               gpuopt_preconditioner **preconditioner);
-/* An algebraic one on either. It takes 3 kB a node in 3D, and is GPUOPT_UNSUPPORTED on a grid of several
+/* An algebraic one on either. It takes 5 kB a node in 3D, and is GPUOPT_UNSUPPORTED on a grid of several
  * ranks. */
 GPUOPT_API gpuopt_status gpuopt_multigrid_new_algebraic(gpuopt_stencil *stencil,
                                                         gpuopt_preconditioner **preconditioner);
