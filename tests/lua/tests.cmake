@@ -77,7 +77,7 @@ set_tests_properties(lua.host lua.exports PROPERTIES TIMEOUT 60 LABELS "lua;cpu"
 foreach(name memory threads cycles)
   add_executable(test_host_${name} ${lua_tests_dir}/host_${name}.c)
   target_compile_definitions(test_host_${name} PRIVATE HOST_RUNS="${lua_tests_dir}/host_runs.lua")
-  target_link_libraries(test_host_${name} PRIVATE gpuopt_binding gpuopt_engine)
+  target_link_libraries(test_host_${name} PRIVATE gpuopt_binding ${LUA_LIBRARIES} gpuopt_engine)
 endforeach()
 
 function(gpuopt_add_host_test name)
