@@ -45,6 +45,7 @@ endforeach()
 include(lua/tests.cmake)
 include(output/tests.cmake)
 include(copula/tests.cmake)
+include(fuzz/tests.cmake)
 
 if(GPUOPT_INSTALL AND NOT GPUOPT_SANITIZE)
   add_test(NAME install COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/install/check ${PROJECT_BINARY_DIR})

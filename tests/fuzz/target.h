@@ -1,0 +1,12 @@
+/* Runs one of the functions in targets.lua on one input after another. A fault ends the process. */
+#ifndef GPUOPT_TESTS_FUZZ_TARGET_H
+#define GPUOPT_TESTS_FUZZ_TARGET_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+void target_start(const char *name);
+/* The input stays in the working folder, as "input." and the target's name. */
+void target_run(const uint8_t *bytes, size_t nbytes);
+
+#endif
