@@ -2,6 +2,7 @@
 #include "io/h5_reader.h"
 
 #include "core/memory.h"
+#include "io/h5_heap.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -75,7 +76,8 @@ typedef struct collector {
   gpuopt_status status;
 } collector;
 
-static void collect(collector *self, const char *text, size_t length) {
+static void collect(void *user, const char *text, size_t length) {
+  collector *self = user;
   gpuopt_texts *texts = &self->texts;
   if (self->status == GPUOPT_OK && texts->nbytes + length >= self->capacity) {
     self->capacity = 2 * self->capacity + length + 1;
@@ -191,28 +193,28 @@ gpuopt_status gpuopt_h5_get_numbers(gpuopt_h5_reader *reader, const char *object
   return get_values(reader, object, name, false, capacity, values, count);
 }
 
-static void collect_attribute(collector *self, const char *object, const attribute *found) {
-  gpuopt_context *ctx = self->reader->comm->ctx;
-  const bool variable = H5Tis_variable_str(found->type) > 0;
-  const size_t size = variable ? sizeof(char *) : H5Tget_size(found->type);
-  void *raw = gpuopt_host_allocate(ctx, (size_t)found->count, size);
-  if (!raw)
-    self->status = GPUOPT_MEMORY;
-  else if (H5Aread(found->id, found->type, raw) < 0)
-    self->status = gpuopt_h5_reader_fail(self->reader, object);
-  for (int64_t i = 0; raw && i < found->count; i++) {
-    char *text = variable ? ((char **)raw)[i] : (char *)raw + (size_t)i * size;
-    collect(self, text ? text : "", !text ? 0 : variable ? strlen(text) : strnlen(text, size));
-    if (variable) H5free_memory(text);
-  }
-  gpuopt_host_free(ctx, raw);
+static gpuopt_status collect_attribute(collector *self, const char *object, const attribute *found) {
+  gpuopt_h5_reader *reader = self->reader;
+  if (H5Tis_variable_str(found->type) > 0)
+    return gpuopt_h5_read_heap_texts(reader, object, found->id, found->type, found->count, collect, self);
+  const size_t size = H5Tget_size(found->type);
+  char *raw = gpuopt_host_allocate(reader->comm->ctx, (size_t)found->count, size);
+  if (!raw) return GPUOPT_MEMORY;
+  const gpuopt_status status =
+      H5Aread(found->id, found->type, raw) < 0 ? gpuopt_h5_reader_fail(reader, object) : GPUOPT_OK;
+  for (size_t i = 0; i < (size_t)found->count && status == GPUOPT_OK; i++)
+    collect(self, raw + i * size, strnlen(raw + i * size, size));
+  gpuopt_host_free(reader->comm->ctx, raw);
+  return status;
 }
 
 gpuopt_status gpuopt_h5_get_texts(gpuopt_h5_reader *reader, const char *object, const char *name,
                                   gpuopt_texts *texts) {
   attribute found;
   collector self = {.reader = reader, .status = open_attribute(reader, object, name, &found)};
-  if (found.kind == H5T_STRING) collect_attribute(&self, object, &found);
+  const gpuopt_status status =
+      found.kind == H5T_STRING ? collect_attribute(&self, object, &found) : GPUOPT_OK;
+  if (self.status == GPUOPT_OK) self.status = status;
   close_attribute(&found);
   return share(&self, texts);
 }

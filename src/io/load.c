@@ -2,6 +2,7 @@
 #include "core/array_internal.h"
 #include "core/memory.h"
 #include "grid/grid.h"
+#include "io/checkpoint_seal.h"
 #include "io/h5_reader.h"
 #include "io/npy.h"
 #include "io/text.h"
@@ -195,6 +196,9 @@ static gpuopt_status examine(const loading *self, int *descriptor, bool *is_npy)
                        "load: '%s' is a zip archive, such as .npz; unzip it and load its .npy files",
                        self->path);
   if (*is_npy) return GPUOPT_OK;
+  gpuopt_seal_state seal;
+  const gpuopt_status sealed = gpuopt_seal_check(ctx, "load", self->path, &seal);
+  if (seal == GPUOPT_SEAL_BROKEN && info.st_size > 0) return sealed;
   gpuopt_h5_enter();
   const htri_t is_hdf5 = H5Fis_hdf5(self->path);
   gpuopt_h5_leave();

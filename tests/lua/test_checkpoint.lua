@@ -244,9 +244,11 @@ case("a file of version 1 resumes", function()
   expect_to_end_as_unbroken(exact)
 end)
 
-case("the fields of a checkpoint load as arrays", function()
+case("the fields of a checkpoint load as arrays, unless it is damaged", function()
   local result = minimize(with {max_iterations = 2})
   t.equal(gpuopt.io.load(PATH).density, result.density)
+  on_first_rank(function() t.write_file(PATH, t.read_file(PATH):sub(1, -5) .. "flaw") end)
+  t.fails("io", "load: 'run.h5' is damaged: its checksum is wrong", gpuopt.io.load, PATH)
 end)
 
 case("a run frees all but its result without Lua's collector", function()

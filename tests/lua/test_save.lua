@@ -59,6 +59,18 @@ t.case("a file of format version 1", function()
   assert(loaded["run/density"].grid and loaded["run/density"].dtype == "f32")
 end)
 
+t.case("a wrong size or number in the heap of labels is an error", function()
+  local whole = t.read_file(t.source "tests/output/version1.h5")
+  local heap = whole:find("GCOL", 1, true)
+  for _, offset in ipairs {0, 4, 9, 15, 16, 17, 24, 25, 31, 88, 96} do
+    local at = heap + offset
+    local damaged = whole:sub(1, at - 1) .. string.char(whole:byte(at) ~ 16) .. whole:sub(at + 1)
+    if gpuopt.rank == 0 then t.write_file("heap.h5", damaged) end
+    t.fails("io", "the texts of 'prices' in 'heap.h5' are damaged", load, "heap.h5")
+  end
+  t.equal(load("heap.h5", {names = {"step"}}), {step = 7})
+end)
+
 t.case("refusals", function()
   local one = gpuopt.zeros {1}
   t.fails("invalid", "no arrays", save, "a.h5", {})
