@@ -56,10 +56,11 @@ local function result_of(fn, ...)
   return succeeded and math.type(result) and result * 1.0
 end
 
----These differ from Lua's in their last bits, which a function can amplify at will.
+---These differ from Lua's in their last bits, which a function can amplify at will, or in an order that Lua
+---leaves open.
 local function is_inexact(source)
-  for _, word in ipairs {"^", "sin", "cos", "tan", "exp", "log"} do
-    if source:find(word, 1, true) then return true end
+  for _, word in ipairs {"%^", "sin", "cos", "tan", "exp", "log", "%f[%w]pairs", "next"} do
+    if source:find(word) then return true end
   end
 end
 

@@ -61,7 +61,8 @@ int main(int argc, char **argv) {
   const size_t count = seeds.gl_pathc + strtoul(argv[2], NULL, 10);
   for (size_t i = 0; i < count; i++) {
     read_seed(seeds.gl_pathv[i % seeds.gl_pathc], &current);
-    if (i >= seeds.gl_pathc) mutate(&current, &state);
+    if (i >= seeds.gl_pathc && !target_mutate(current.bytes, &current.nbytes, CAPACITY, (unsigned)i))
+      mutate(&current, &state);
     target_run(current.bytes, current.nbytes);
   }
   globfree(&seeds);

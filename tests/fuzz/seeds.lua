@@ -33,6 +33,8 @@ for target, paths in pairs {
   for name in names:gmatch "[^,]+" do add(target, fixture(before .. name .. after)) end
 end
 
+add("inp", "*NODE, INPUT=input.inp\n*INCLUDE, INPUT=absent.inp\n")
+
 -- The string literals of the tests.
 local function add_literals(target, path, pattern)
   for literal in fixture(path):gmatch(pattern) do
@@ -62,9 +64,9 @@ end
 gpuopt.io.save(next_path "h5", {["group/matrix"] = matrix, field = grid:field()})
 
 gpuopt.io.write_stl(next_path "stl", gpuopt.full({1, 1}, 1))
+local FACET = "facet normal 0 0 0\nouter loop\nvertex %s\nvertex %s\nvertex %s\nendloop\nendfacet\n"
 local corners, facets = {"0 0 0", "4 0 0", "0 3 0", "0 0 5e0"}, {}
 for i, j, k in ("132 124 143 234"):gmatch "(%d)(%d)(%d)" do
-  facets[#facets + 1] = ("facet normal 0 0 0\nouter loop\n" .. ("vertex %s\n"):rep(3) .. "endloop\nendfacet\n")
-    :format(corners[tonumber(i)], corners[tonumber(j)], corners[tonumber(k)])
+  facets[#facets + 1] = FACET:format(corners[tonumber(i)], corners[tonumber(j)], corners[tonumber(k)])
 end
 add("stl", "solid part\n" .. table.concat(facets) .. "endsolid part\n")

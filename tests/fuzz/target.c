@@ -5,13 +5,14 @@
 #include <lauxlib.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <zlib.h>
 
 enum { ENGINE_NBYTES = 32 << 20, LUA_NBYTES = 16 << 20 };
 
 static struct {
   gpuopt_context *ctx;
-  lua_State *L; /* with the target as all its stack */
+  lua_State *L; /* with the results of targets.lua on its stack */
   size_t idle_nbytes;
   lua_Alloc allocate;
   int64_t lua_nbytes;
@@ -54,7 +55,7 @@ void target_start(const char *name) {
   lua_pushstring(L, name);
   lua_pushliteral(L, FUZZ_DIR);
   lua_pushcfunction(L, checksum);
-  if (lua_pcall(L, 3, 1, 0)) fail(luaL_tolstring(L, -1, NULL));
+  if (lua_pcall(L, 3, 2, 0)) fail(luaL_tolstring(L, -1, NULL));
   self.idle_nbytes = live_nbytes();
 }
 
@@ -65,4 +66,18 @@ void target_run(const uint8_t *bytes, size_t nbytes) {
   if (gpuopt_context_memory(self.ctx).used != self.idle_nbytes && live_nbytes() != self.idle_nbytes)
     fail("the engine still holds memory");
   if (H5Fget_obj_count(H5F_OBJ_ALL, H5F_OBJ_ALL) != 0) fail("an object of HDF5 is still open");
+}
+
+bool target_mutate(uint8_t *bytes, size_t *nbytes, size_t capacity, unsigned seed) {
+  lua_State *L = self.L;
+  lua_pushvalue(L, 2);
+  lua_pushlstring(L, (const char *)bytes, *nbytes);
+  lua_pushinteger(L, seed);
+  if (lua_pcall(L, 2, 1, 0)) fail(luaL_tolstring(L, -1, NULL));
+  size_t length;
+  const char *changed = lua_tolstring(L, -1, &length);
+  const bool fits = changed && length <= capacity;
+  if (fits) memcpy(bytes, changed, *nbytes = length);
+  lua_pop(L, 1);
+  return fits;
 }

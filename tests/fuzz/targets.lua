@@ -1,5 +1,5 @@
--- The fuzz targets. Gives target.c the one it names, as a function of an input's bytes that raises an error
--- only at a fault.
+-- The fuzz targets. Gives target.c two functions for the one it names: one runs an input's bytes, and raises
+-- an error only at a fault, and the other may change them.
 local name, folder, crc32 = ...
 package.path = ("%s/?.lua;%s/../lua/?.lua"):format(folder, folder)
 local gpuopt = require "gpuopt"
@@ -57,7 +57,8 @@ end
 
 targets.h5 = targets.npy
 
-function targets.msh()
+function targets.msh(bytes)
+  if bytes:lower():gsub("%s", ""):find "input.*[/\\]" then return end -- may include a file from elsewhere
   local _ <close> = attempt(gpuopt.mesh, {path = PATH})
 end
 
@@ -92,7 +93,17 @@ function targets.map(source) require("functions").map(source) end
 function targets.objective(source) require("functions").objective(source) end
 
 local target = targets[name] or error(("there is no target '%s'"):format(name), 0)
-return function(bytes)
+local mutator = require "mutators"(name, folder)
+
+local function run(bytes)
   store(resealed(bytes))
   target(bytes)
 end
+
+local function mutate(bytes, seed)
+  if not mutator or seed % 4 == 0 then return end
+  math.randomseed(seed)
+  return mutator(bytes)
+end
+
+return run, mutate

@@ -34,10 +34,14 @@ if(GPUOPT_FUZZ_CLANG)
     string(MAKE_C_IDENTIFIER ${object} object)
     set(object ${CMAKE_CURRENT_BINARY_DIR}/instrumented/${object}.o)
     list(APPEND objects ${object})
+    set(options "")
+    if(source MATCHES "/lua/compiler/")
+      set(options -DGPUOPT_FUZZING)
+    endif()
     add_custom_command(OUTPUT ${object} DEPENDS ${source} DEPFILE ${object}.d COMMAND_EXPAND_LISTS VERBATIM
       COMMAND ${GPUOPT_FUZZ_CLANG} -std=c11 -O1 -gline-tables-only -D_GNU_SOURCE -DFUZZ_DIR="${fuzz_dir}"
         ${sanitizers} -fsanitize=fuzzer-no-link "-I$<JOIN:$<TARGET_PROPERTY:test_fuzz,INCLUDE_DIRECTORIES>,;-I>"
-        -MD -MF ${object}.d -o ${object} -c ${source})
+        ${options} -MD -MF ${object}.d -o ${object} -c ${source})
   endforeach()
   add_custom_command(OUTPUT ${PROJECT_BINARY_DIR}/fuzzer DEPENDS ${objects} gpuopt_engine COMMAND_EXPAND_LISTS VERBATIM
     COMMAND ${GPUOPT_FUZZ_CLANG} ${sanitizers} -fsanitize=fuzzer -o ${PROJECT_BINARY_DIR}/fuzzer ${objects}

@@ -8,7 +8,11 @@
 #include <string.h>
 
 #define MIN_CHUNK_NBYTES ((size_t)32 << 10)
+#ifdef GPUOPT_FUZZING
+#define MAX_CHUNK_NBYTES 0 /* a block for each allocation, so that AddressSanitizer sees its end */
+#else
 #define MAX_CHUNK_NBYTES ((size_t)4 << 20)
+#endif
 #define MAX_NBYTES ((size_t)256 << 20) /* beside the data */
 #define MAX_WORK 8000000
 
