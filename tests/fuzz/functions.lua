@@ -12,14 +12,15 @@ end
 
 -- Patterns, repetition and finalizers could run for ever, out of the hook's reach.
 local string_methods = getmetatable "".__index
-local safe_methods = choose(string, "byte char len lower sub upper")
+local safe_methods = choose(string, "byte char format len lower sub upper")
 
 local function environment()
   local globals = choose(_G, [[assert error ipairs next pairs rawequal rawget rawlen rawset select tonumber
-    type]])
+    tostring type]])
   globals.math = choose(math, [[abs acos asin atan ceil cos deg exp floor fmod huge log max maxinteger min
     mininteger modf pi rad sin sqrt tan tointeger type ult]])
   globals.table = choose(table, "insert pack remove sort unpack")
+  globals.string = choose(string, "format")
   globals.gpuopt = choose(gpuopt, "array")
   function globals.setmetatable(object, metatable)
     return setmetatable(object, choose(metatable, "__add __call __eq __index __lt __newindex __pairs"))

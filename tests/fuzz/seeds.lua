@@ -34,6 +34,7 @@ for target, paths in pairs {
 end
 
 add("inp", "*NODE, INPUT=input.inp\n*INCLUDE, INPUT=absent.inp\n")
+add("inp", fixture "lua/meshes/mixed.inp" .. "*NSET, NSET=A\n1, 2\n" .. ("*NSET, NSET=A\nA, A, A\n"):rep(4))
 
 -- The string literals of the tests.
 local function add_literals(target, path, pattern)
@@ -49,6 +50,9 @@ add("csv", "\xFF\xFE" .. ("a\tb\n1\t2\n"):gsub(".", "%0\0"))
 for _, target in ipairs {"map", "objective"} do
   add_literals(target, "lua/test_compiler.lua", "%[%[.-%]%]")
   add_literals(target, "lua/test_compiler.lua", '"[^"\n]*return [^"\n]*"')
+  add(target, "local m = gpuopt.array {{1, 2, 3}, {4, 5, 6}}\n---\n"
+    .. "return m:get(b % 2 + 1, 3) + m:get(b % #m + 1) * m.shape[2]")
+  add(target, 'assert(a < 9, ("%d"):format(3) .. tostring(b)); return tonumber(c) + (tonumber("0x10") or 1)')
 end
 add("objective", "local s = 0; for i, v in ipairs(x) do s = s + i * v end; return s + x[b // 4 + 2] * #x")
 add("objective", "x[#x + 1] = a; x[b % 3 + 1] = 2; table.sort(x); return table.remove(x, 1) + x[2]")
@@ -69,4 +73,5 @@ local corners, facets = {"0 0 0", "4 0 0", "0 3 0", "0 0 5e0"}, {}
 for i, j, k in ("132 124 143 234"):gmatch "(%d)(%d)(%d)" do
   facets[#facets + 1] = FACET:format(corners[tonumber(i)], corners[tonumber(j)], corners[tonumber(k)])
 end
+add("stl", "solid\n" .. FACET:format("0 0 0", "1 0 0", "1 1 0\nvertex 0 1 0") .. "endsolid\n")
 add("stl", "solid part\n" .. table.concat(facets) .. "endsolid part\n")
