@@ -3,6 +3,7 @@ local gpuopt = require "gpuopt.native"
 local internal = require "gpuopt.internal"
 
 local MAX_DEPTH = 100
+local MAX_ENTRIES = 1 << 24
 
 local codec = {}
 
@@ -22,10 +23,36 @@ function codec.check_plain(array)
   if grid then error("a field belongs to its grid and cannot be sent; send a:gather()", 0) end
 end
 
----Refuses tables that contain themselves.
----@param depth integer how many tables lie around the one being entered
-function codec.check_depth(depth)
-  if depth >= MAX_DEPTH then codec.refuse("a table is nested over %s deep, or contains itself", MAX_DEPTH) end
+---Entries at all depths. A table counts as often as it occurs, but is read once.
+---@param depth integer how many tables lie around `value`
+---@param known table<table, integer[]> the results so far
+---@return integer entries
+---@return integer levels
+local function measure(value, depth, known)
+  local entries, levels = 0, 1
+  if known[value] then
+    entries, levels = table.unpack(known[value])
+  elseif depth < MAX_DEPTH then
+    for _, inner in pairs(value) do
+      entries = entries + 1
+      if type(inner) == "table" then
+        local inner_entries, inner_levels = measure(inner, depth + 1, known)
+        entries, levels = entries + inner_entries, math.max(levels, inner_levels + 1)
+      end
+      if entries > MAX_ENTRIES then codec.refuse("a table holds over %s entries; send arrays", MAX_ENTRIES) end
+    end
+    known[value] = {entries, levels}
+  end
+  if depth + levels > MAX_DEPTH then
+    codec.refuse("a table is nested over %s deep, or contains itself", MAX_DEPTH)
+  end
+  return entries, levels
+end
+
+---Refuses tables that are too large or too deep, or contain themselves.
+---@param value any
+function codec.check_extent(value)
+  if type(value) == "table" then measure(value, 0, {}) end
 end
 
 local function precedes(a, b)
@@ -56,7 +83,7 @@ function codec.sorted_keys(value)
   return keys, true
 end
 
-local function write(value, parts, depth)
+local function write(value, parts)
   local kind = math.type(value) or type(value)
   if kind == "nil" then
     parts[#parts + 1] = "-"
@@ -69,17 +96,16 @@ local function write(value, parts, depth)
   elseif kind == "string" then
     parts[#parts + 1] = string.pack("c1s", "s", value)
   elseif kind == "table" then
-    codec.check_depth(depth)
     local keys = codec.sorted_keys(value)
     parts[#parts + 1] = string.pack("c1j", "t", #keys)
     for _, key in ipairs(keys) do
-      write(key, parts, depth + 1)
-      write(value[key], parts, depth + 1)
+      write(key, parts)
+      write(value[key], parts)
     end
   elseif codec.is_array(value) then
     codec.check_plain(value)
     parts[#parts + 1] = string.pack("c1s", "a", internal.read_bytes(value))
-    write({value.shape, {dtype = value.dtype, names = value.names, index = value.index}}, parts, 0)
+    write({value.shape, {dtype = value.dtype, names = value.names, index = value.index}}, parts)
   else
     codec.refuse("%s cannot be sent; send nil, booleans, numbers, strings, arrays, or tables of these", value)
   end
@@ -88,8 +114,9 @@ end
 ---@param value any
 ---@return string
 function codec.encode(value)
+  codec.check_extent(value)
   local parts = {}
-  write(value, parts, 0)
+  write(value, parts)
   return table.concat(parts)
 end
 

@@ -54,21 +54,24 @@ local function together(operation, work)
   return result
 end
 
-local function check_self(self)
+local function check_call(self, extra)
   if self ~= comm then error("call it with a colon, as in gpuopt.comm:barrier()", 0) end
+  if extra ~= nil then codec.refuse("%s is an argument too many", extra) end
 end
 
 ---Waits for all ranks.
-function comm:barrier()
-  together("comm:barrier", function() check_self(self) end)
+function comm:barrier(...)
+  local extra = ...
+  together("comm:barrier", function() check_call(self, extra) end)
 end
 
 ---Every rank's value, in a list whose first entry is rank 0's.
 ---@param value any
 ---@return any[]
-function comm:allgather(value)
+function comm:allgather(value, ...)
+  local extra = ...
   local texts = exchange("comm:allgather", function()
-    check_self(self)
+    check_call(self, extra)
     return codec.encode(value)
   end)
   return together("comm:allgather", function()
@@ -82,10 +85,11 @@ end
 ---@param value any
 ---@param root? integer 0 by default
 ---@return any
-function comm:broadcast(value, root)
+function comm:broadcast(value, root, ...)
+  local extra = ...
   if root == nil then root = 0 end
   local texts = exchange("comm:broadcast", function()
-    check_self(self)
+    check_call(self, extra)
     if type(root) ~= "number" or root % 1 ~= 0 or root < 0 or root >= gpuopt.ranks then
       codec.refuse("root is %s; it must be a rank from 0 to " .. gpuopt.ranks - 1, root)
     end
@@ -108,18 +112,17 @@ end
 
 ---Copies `value` to `parent[key]`, noting its numbers and arrays.
 ---@param leaves gpuopt.Leaves
-local function copy_leaves(value, parent, key, leaves, depth)
+local function copy_leaves(value, parent, key, leaves)
   local outline = leaves.outline
   if type(value) == "number" then
     local i = #leaves.numbers + 1
     leaves.numbers[i], leaves.parents[i], leaves.keys[i] = value, parent, key
     outline[#outline + 1] = "n"
   elseif type(value) == "table" then
-    codec.check_depth(depth)
     local keys, is_list = codec.sorted_keys(value)
     outline[#outline + 1] = "t" .. codec.encode(is_list and #keys or keys)
     parent[key] = {}
-    for _, inner in ipairs(keys) do copy_leaves(value[inner], parent[key], inner, leaves, depth + 1) end
+    for _, inner in ipairs(keys) do copy_leaves(value[inner], parent[key], inner, leaves) end
   elseif codec.is_array(value) then
     codec.check_plain(value)
     outline[#outline + 1] = "a" .. value.dtype .. codec.encode(value.shape)
@@ -158,16 +161,18 @@ local reductions = {sum = true, min = true, max = true}
 ---@param value T
 ---@param reduction? "sum"|"min"|"max" "sum" by default
 ---@return T
-function comm:allreduce(value, reduction)
+function comm:allreduce(value, reduction, ...)
+  local extra = ...
   if reduction == nil then reduction = "sum" end
   local operation, result = "comm:allreduce", {}
   local leaves = {outline = {reduction}, numbers = {}, parents = {}, keys = {}, arrays = {}}
   local numbers <close> = together(operation, function()
-    check_self(self)
+    check_call(self, extra)
     if not reductions[reduction] then
       codec.refuse('the reduction is %s; it must be "sum", "min" or "max"', reduction)
     end
-    copy_leaves(value, result, 1, leaves, 0)
+    codec.check_extent(value)
+    copy_leaves(value, result, 1, leaves)
     return marked_numbers(leaves.numbers, reduction)
   end)
 

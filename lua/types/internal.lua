@@ -27,6 +27,10 @@ function internal.describe(value) end
 ---@return any
 function internal.read_options(operation, given, declarations) end
 
+---Refuses any value but nil, as an argument too many.
+---@param operation string
+function internal.refuse_arguments(operation, ...) end
+
 ---@param message string
 function internal.log_progress(message) end
 

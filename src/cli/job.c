@@ -2,6 +2,8 @@
  * tell each other through notes on a communicator of their own, and never by a collective call. */
 #include "job.h"
 
+#include "signals.h"
+
 #include <math.h>
 #include <mpi.h>
 #include <stdio.h>
@@ -13,9 +15,10 @@
 /* How long a failed rank waits for the others to fail too, and a waiting rank for one that has left. */
 #define PATIENCE_SECONDS 2.0
 #define ABANDONED_SECONDS 5.0
+#define STUCK_SECONDS 3.0
 #define REMEMBERED_WARNINGS 1024
 
-enum { TAG_WARNING, TAG_FAREWELL };
+enum { TAG_WARNING, TAG_FAREWELL, TAG_PROBE };
 
 typedef struct farewell {
   bool received;
@@ -31,6 +34,7 @@ static struct {
   farewell *farewells; /* by rank */
   int departed;        /* how many have been received */
   double first_departure;
+  double last_probe; /* seconds into the present wait */
   uint64_t warnings[REMEMBERED_WARNINGS];
   size_t warning_count;
 } job;
@@ -75,10 +79,41 @@ static void show_warning_once(const char *message) {
   fprintf(stderr, "gpuopt: warning: %s\n", message);
 }
 
+static void pause_for(long milliseconds) {
+  nanosleep(&(struct timespec){.tv_nsec = milliseconds * 1000000}, NULL);
+}
+
+/* The launcher needs a moment to pass on what has been printed. */
+static _Noreturn void abort_job(int code) {
+  fflush(NULL);
+  pause_for(200);
+  MPI_Abort(MPI_COMM_WORLD, code);
+  _exit(code);
+}
+
+static void send_probe(int origin) {
+  MPI_Send(&origin, 1, MPI_INT, (job.rank + 1) % job.ranks, TAG_PROBE, job.comm);
+}
+
+/* Only ranks that have long been waiting pass a probe on. If it comes full circle, none is at work. */
+static void receive_probe(int source, double waited) {
+  int origin;
+  MPI_Recv(&origin, 1, MPI_INT, source, TAG_PROBE, job.comm, MPI_STATUS_IGNORE);
+  if (waited < STUCK_SECONDS) return;
+  if (origin != job.rank) {
+    send_probe(origin);
+    return;
+  }
+  fputs("gpuopt: asked to stop, but the ranks wait for each other; all must make the same collective calls\n",
+        stderr);
+  abort_job(EXIT_FAILURE);
+}
+
 /* Short enough that MPI sends it at once, without waiting for rank 0. */
 typedef char warning_note[1024];
 
-static void receive_notes(void) {
+/* `waited` is how long this rank has been in a collective call. */
+static void receive_notes(double waited) {
   for (;;) {
     int waiting;
     MPI_Status status;
@@ -89,6 +124,8 @@ static void receive_notes(void) {
       warning_note text;
       MPI_Recv(text, sizeof text, MPI_CHAR, source, TAG_WARNING, job.comm, MPI_STATUS_IGNORE);
       show_warning_once(text);
+    } else if (status.MPI_TAG == TAG_PROBE) {
+      receive_probe(source, waited);
     } else {
       MPI_Recv(&job.farewells[source], sizeof(farewell), MPI_BYTE, source, TAG_FAREWELL, job.comm,
                MPI_STATUS_IGNORE);
@@ -107,21 +144,9 @@ void job_log(void *user, gpuopt_log_level level, const char *message) {
     else
       MPI_Send(text, (int)strlen(text) + 1, MPI_CHAR, 0, TAG_WARNING, job.comm);
   } else if (job.rank == 0) {
-    receive_notes();
+    receive_notes(0);
     if (!job.quiet) fprintf(stderr, "%s\n", message);
   }
-}
-
-static void pause_for(long milliseconds) {
-  nanosleep(&(struct timespec){.tv_nsec = milliseconds * 1000000}, NULL);
-}
-
-/* The launcher needs a moment to pass on what has been printed. */
-static _Noreturn void abort_job(int code) {
-  fflush(NULL);
-  pause_for(200);
-  MPI_Abort(MPI_COMM_WORLD, code);
-  _exit(code);
 }
 
 static int first_departed_rank(void) {
@@ -130,9 +155,18 @@ static int first_departed_rank(void) {
   return rank;
 }
 
+/* The pauses double, so that probes do not pile up at a rank that is merely slow. */
+static void probe_if_due(double waited) {
+  if (waited < STUCK_SECONDS) job.last_probe = 0;
+  if (!signals_asked_to_end() || waited < STUCK_SECONDS || waited < 2 * job.last_probe) return;
+  job.last_probe = waited;
+  send_probe(job.rank);
+}
+
 void job_watch(void *user, double seconds) {
   (void)user;
-  receive_notes();
+  receive_notes(seconds);
+  probe_if_due(seconds);
   /* The lowest rank still present speaks first. A rank that failed ends the job itself, sooner. */
   if (job.departed == 0) return;
   int lower_present = 0;
@@ -151,7 +185,7 @@ void job_watch(void *user, double seconds) {
 /* Whether all ranks ended within `seconds`. */
 static bool wait_for_all(double seconds) {
   double start = MPI_Wtime();
-  for (receive_notes(); job.departed < job.ranks; receive_notes()) {
+  for (receive_notes(0); job.departed < job.ranks; receive_notes(0)) {
     if (MPI_Wtime() - start > seconds) return false;
     pause_for(1);
   }

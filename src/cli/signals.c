@@ -62,6 +62,8 @@ static void request_stop(int number) {
   errno = saved_errno;
 }
 
+bool signals_asked_to_end(void) { return first_signal != 0; }
+
 /* Unlike SIG_IGN, a handler is not passed on to the programs that a script starts. */
 static void do_nothing(int number) { (void)number; }
 

@@ -10,6 +10,9 @@
  * again, or if a few seconds pass and the script has never asked whether to stop. */
 void signals_request_stop(gpuopt_context *ctx);
 
+/* Whether SIGINT or SIGTERM has come. */
+bool signals_asked_to_end(void);
+
 /* For the prompt: SIGINT raises an error in the running statement, and a second one ends the process. */
 void signals_interrupt_lua(lua_State *L);
 

@@ -233,7 +233,7 @@ static const binding metamethods[] = {{"__add", array_combine, 2, GPUOPT_ADD},
                                       {"__unm", array_negate, 2, 0},
                                       {"__lt", refuse_comparison, 2, 0},
                                       {"__le", refuse_comparison, 2, 0},
-                                      {"__len", property, 1, SIZE},
+                                      {"__len", property, 2, SIZE},
                                       {"__tostring", array_to_string, 1, 0},
                                       {"__newindex", assign, 3, 0},
                                       {0}};

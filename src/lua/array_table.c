@@ -1,8 +1,9 @@
 /* Arrays from and to Lua tables. */
 #include "array.h"
 
-#include <limits.h>
 #include <string.h>
+
+#define MAX_ENTRIES (1 << 28)
 
 static const char wanted[] = "an array, or a list of numbers or of rows";
 
@@ -14,6 +15,16 @@ typedef struct table_walk {
   int64_t shape[GPUOPT_MAX_NDIM], strides[GPUOPT_MAX_NDIM], position[GPUOPT_MAX_NDIM];
   double *values;
 } table_walk;
+
+/* Empty rows count too, since each is visited. */
+static void check_entries(const table_walk *walk, const char *remedy) {
+  double entries = 1;
+  for (int axis = 0; axis < walk->ndim; axis++) {
+    entries *= (double)walk->shape[axis];
+    if (entries > MAX_ENTRIES)
+      call_fail(walk->call, GPUOPT_MEMORY, "%.0f entries are too many for Lua tables; %s", entries, remedy);
+  }
+}
 
 static void allocate_values(table_walk *walk, const gpuopt_array *array) {
   for (int axis = 0; axis < walk->ndim; axis++)
@@ -38,7 +49,7 @@ static void find_shape(table_walk *walk, int index) {
     if (walk->ndim == GPUOPT_MAX_NDIM)
       call_invalid(walk->call, "%s is nested more than %d deep, or contains itself; it must be %s",
                    walk->what, GPUOPT_MAX_NDIM, wanted);
-    walk->shape[walk->ndim] = value_list(walk->call, -1, entry_name(walk, walk->ndim), wanted);
+    walk->shape[walk->ndim] = value_long_list(walk->call, -1, entry_name(walk, walk->ndim), wanted);
     walk->ndim++;
   }
   lua_settop(L, top);
@@ -49,7 +60,7 @@ static void read_rows(table_walk *walk, int depth, int64_t offset) {
   lua_State *L = walk->call->L;
   int64_t length;
   if (!value_is_list(L, -1, &length))
-    length = value_list(walk->call, -1, entry_name(walk, depth), "a list, as the first row is");
+    length = value_long_list(walk->call, -1, entry_name(walk, depth), "a list, as the first row is");
   if (length != walk->shape[depth])
     call_invalid(walk->call, "%s has %lld entries but the first row has %lld; rows must have one length",
                  entry_name(walk, depth), (long long)length, (long long)walk->shape[depth]);
@@ -73,6 +84,7 @@ const gpuopt_array *array_input(script_call *call, int index, const char *what) 
 
   table_walk walk = {.call = call, .what = what};
   find_shape(&walk, index);
+  check_entries(&walk, "load the array from a file");
   gpuopt_array **array = array_temporary(call);
   CALL_ENGINE(call, gpuopt_array_new(call->ctx, walk.ndim, walk.shape, GPUOPT_F64, "cpu", array));
   allocate_values(&walk, *array);
@@ -109,14 +121,8 @@ static void push_rows(const table_walk *walk, int depth, int64_t offset) {
 
 void array_push_table(script_call *call, const gpuopt_array *array) {
   table_walk walk = {.call = call, .ndim = gpuopt_array_ndim(array)};
-  double entries = 1;
-  for (int axis = 0; axis < walk.ndim; axis++) {
-    walk.shape[axis] = gpuopt_array_shape(array)[axis];
-    entries *= (double)walk.shape[axis];
-    if (entries > INT_MAX / 8)
-      call_fail(call, GPUOPT_MEMORY, "%.0f entries are too many for Lua tables; work on the array itself",
-                entries);
-  }
+  memcpy(walk.shape, gpuopt_array_shape(array), walk.ndim * sizeof *walk.shape);
+  check_entries(&walk, "work on the array itself");
   allocate_values(&walk, array);
   CALL_ENGINE(call, gpuopt_array_read(array, 0, gpuopt_array_size(array), walk.values));
   push_rows(&walk, 0, 0);

@@ -1,6 +1,7 @@
 #include "call.h"
 
 #include "error.h"
+#include "value.h"
 
 #include <stdarg.h>
 #include <stdio.h>
@@ -71,6 +72,14 @@ static void run_deferred(script_call *call, bool failed) {
   }
 }
 
+void call_take_arguments(script_call *call, int count) {
+  for (int index = count + 1; index <= lua_gettop(call->L); index++)
+    if (!lua_isnil(call->L, index))
+      call_invalid(call, "%s is an argument too many; if a call gave it as a further result, put that in ()",
+                   value_describe(call, index));
+  lua_settop(call->L, count);
+}
+
 typedef struct invocation {
   script_call call;
   const binding *function;
@@ -80,7 +89,8 @@ static int run_protected(lua_State *L) {
   invocation *current = lua_touserdata(L, -1);
   lua_pop(L, 1);
   luaL_checkstack(L, STACK_ROOM, NULL);
-  if (current->function->arguments != CALL_VARIADIC) lua_settop(L, current->function->arguments);
+  if (current->function->arguments != CALL_VARIADIC)
+    call_take_arguments(&current->call, current->function->arguments);
   if (!current->call.ctx) call_invalid(&current->call, "the Lua state is being closed");
   return current->function->run(&current->call);
 }

@@ -40,7 +40,7 @@ typedef struct script_call {
 typedef struct binding {
   const char *key;
   int (*run)(script_call *call); /* returns the number of results, as a lua_CFunction does */
-  int arguments;                 /* the stack is padded or cut to this many, unless CALL_VARIADIC */
+  int arguments;                 /* for call_take_arguments, unless CALL_VARIADIC */
   int variant;                   /* tells apart bindings that share `run` */
 } binding;
 
@@ -52,6 +52,9 @@ binding_state *binding_state_new(lua_State *L);
 void binding_push(lua_State *L, const binding *function, const char *name);
 /* Sets each function in the table on top of the stack, and names it `prefix` followed by its key. */
 void binding_set_all(lua_State *L, const binding *functions, const char *prefix);
+
+/* Pads the arguments with nil to `count`, and refuses any beyond it but nil. */
+void call_take_arguments(script_call *call, int count);
 
 /* Gives the address of a pointer, at first NULL, to be passed to `release` when the call ends. */
 void *call_own(script_call *call, void (*release)(void *object));

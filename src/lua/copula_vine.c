@@ -18,9 +18,7 @@ enum { MAX_EDGES = GPUOPT_COPULA_MAX_DIMENSION * (GPUOPT_COPULA_MAX_DIMENSION - 
 static int *read_variables(script_call *call, int reference, const char *what, int *count) {
   call_push_kept(call, reference);
   const int64_t length = value_list(call, -1, what, "a list of variables' numbers");
-  if (length > GPUOPT_COPULA_MAX_DIMENSION)
-    call_invalid(call, "%s has %lld entries; the limit is %d", what, (long long)length,
-                 GPUOPT_COPULA_MAX_DIMENSION);
+  value_check_length(call, what, length, GPUOPT_COPULA_MAX_DIMENSION);
   int *variables = call_scratch(call, length, sizeof *variables);
   bool seen[GPUOPT_COPULA_MAX_DIMENSION] = {0};
   for (int i = 0; i < length; i++, lua_pop(call->L, 1)) {
@@ -70,8 +68,7 @@ static vine_draft draft_from_edges(script_call *call, const vine_options *option
   call_push_kept(call, options->edges);
   const int list = lua_gettop(L);
   const int64_t count = value_list(call, list, "edges", "a list of edges");
-  if (count > MAX_EDGES)
-    call_invalid(call, "edges has %lld entries; the limit is %d", (long long)count, MAX_EDGES);
+  value_check_length(call, "edges", count, MAX_EDGES);
   vine_draft draft = {1, (int)count, call_scratch(call, count, sizeof *draft.edges),
                       call_scratch(call, count, sizeof *draft.given)};
   for (int e = 0; e < count; e++, lua_settop(L, list)) {

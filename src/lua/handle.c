@@ -105,6 +105,12 @@ static int release(lua_State *L) {
   return 0;
 }
 
+static int free_method(lua_State *L) {
+  script_call call = closure_call(L);
+  call_take_arguments(&call, 1);
+  return release(L);
+}
+
 static int equal(lua_State *L) {
   void *left = handle_test(L, 1, closure_type(L));
   lua_pushboolean(L, left && left == handle_test(L, 2, closure_type(L)));
@@ -144,7 +150,7 @@ static void set_closures(lua_State *L, const handle_type *type, const luaL_Reg *
 }
 
 static void push_index_function(lua_State *L, const handle_type *type) {
-  static const luaL_Reg common_methods[] = {{"free", release}, {NULL, NULL}};
+  static const luaL_Reg common_methods[] = {{"free", free_method}, {NULL, NULL}};
   int top = lua_gettop(L);
   const char *method_prefix = lua_pushfstring(L, "%s:", type->name);
   const char *property_prefix = lua_pushfstring(L, "%s.", type->name);

@@ -104,10 +104,18 @@ static int read_options(script_call *call) {
   return 1;
 }
 
+/* (operation, ...) */
+static int refuse_arguments(script_call *call) {
+  call->name = value_string(call, 1, "the operation");
+  call_take_arguments(call, 1);
+  return 0;
+}
+
 static const binding internals[] = {{"fail", fail, 2, 0},
                                     {"describe", describe, 1, 0},
                                     {"place_of", place_of, 1, 0},
                                     {"read_options", read_options, 3, 0},
+                                    {"refuse_arguments", refuse_arguments, CALL_VARIADIC, 0},
                                     {0}};
 
 const subject internal_subject = {.internals = internals};

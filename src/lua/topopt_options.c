@@ -3,9 +3,10 @@
 #include "grid.h"
 #include "topopt.h"
 
-#include <limits.h>
 #include <math.h>
 #include <string.h>
+
+#define MAX_ENTRIES (1 << 20) /* in each list */
 
 /* What all regions of a problem share. */
 typedef struct region_setting {
@@ -113,7 +114,7 @@ static void *read_list(script_call *call, int reference, const char *what, const
   if (!reference) return NULL;
   call_push_kept(call, reference);
   int64_t length = value_list(call, -1, what, "a list of entries, as in {{where = ...}, {where = ...}}");
-  if (length > INT_MAX) call_invalid(call, "%s has %lld entries; join some", what, (long long)length);
+  value_check_length(call, what, length, MAX_ENTRIES);
   char *entries = call_scratch(call, length, size);
   for (*count = 0; *count < length; ++*count) {
     read(call, value_push_entry(call, -1, what, *count), setting, entries + *count * size);

@@ -6,6 +6,7 @@
 #include <string.h>
 
 #define SHOWN_STRING_NBYTES 60
+#define MAX_LIST_LENGTH (1 << 24)
 
 const range range_finite = {-DBL_MAX, DBL_MAX, "a finite number"};
 const range range_positive = {DBL_MIN, DBL_MAX, "a positive number"};
@@ -106,11 +107,21 @@ bool value_is_list(lua_State *L, int index, int64_t *length) {
   return *length >= 0;
 }
 
-int64_t value_list(script_call *call, int index, const char *what, const char *wanted) {
+int64_t value_long_list(script_call *call, int index, const char *what, const char *wanted) {
   int64_t length;
   if (value_is_list(call->L, index, &length)) return length;
   if (!lua_istable(call->L, index)) value_refuse(call, index, what, wanted);
   call_invalid(call, "%s has keys other than 1, 2, 3 ...; it must be %s", what, wanted);
+}
+
+int64_t value_list(script_call *call, int index, const char *what, const char *wanted) {
+  const int64_t length = value_long_list(call, index, what, wanted);
+  value_check_length(call, what, length, MAX_LIST_LENGTH);
+  return length;
+}
+
+void value_check_length(script_call *call, const char *what, int64_t length, int most) {
+  if (length > most) call_invalid(call, "%s has %lld entries; the limit is %d", what, (long long)length, most);
 }
 
 const char *value_push_entry(script_call *call, int index, const char *what, int64_t position) {

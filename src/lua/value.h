@@ -31,7 +31,10 @@ int value_choice(script_call *call, int index, const char *what, const char *con
 /* Whether the value is a table with no keys but 1 to *length, and perhaps the `n` that table.pack adds. */
 bool value_is_list(lua_State *L, int index, int64_t *length);
 /* The length of a list; anything else is refused as not being `wanted`. */
+int64_t value_long_list(script_call *call, int index, const char *what, const char *wanted);
+/* The same, within the limit on all lists but an array's rows. */
 int64_t value_list(script_call *call, int index, const char *what, const char *wanted);
+void value_check_length(script_call *call, const char *what, int64_t length, int most);
 /* Pushes entry `position` (from 0) of a list, and returns its name: "what[position + 1]". */
 const char *value_push_entry(script_call *call, int index, const char *what, int64_t position);
 

@@ -194,42 +194,16 @@ t.case("running out of memory collects garbage and tries again", function()
   t.equal(run, {code = 0, out = "memory\t3\n", err = ""})
 end)
 
-t.case("no argument crashes a function", function()
-  local freed = gpuopt.zeros(1)
-  freed:free()
-  local objects = one_of_each_type()
-  local values = table.pack(nil, false, -1, 2, 0 / 0, math.maxinteger, "x", {{}}, {2, 2}, io.stdout, freed)
-  for _, object in pairs(objects) do
-    values.n = values.n + 1
-    values[values.n] = object
-  end
+t.case("an argument too many is refused, unless it is nil", function()
+  local a = gpuopt.array {{2}}
+  t.fails("invalid", "array:matmul: a gpuopt.array is an argument too many", a.matmul, a, a, a)
+  t.equal(a:matmul(a, nil), {{4}})
+end)
 
-  local function try(f, ...)
-    local succeeded, why = pcall(f, ...)
-    assert(succeeded or why.kind, why)
-  end
-  local function try_all(f, ...)
-    for i = 1, values.n do
-      for j = 1, values.n do
-        if ... then try(f, ..., values[i], values[j]) else try(f, values[i], values[j]) end
-      end
-    end
-  end
-  for _, module in ipairs {gpuopt, gpuopt.io, gpuopt.topopt} do
-    for _, f in pairs(module) do
-      if type(f) == "function" then try_all(f) end
-    end
-  end
-  objects.comm = gpuopt.comm
-  for name, methods in pairs {
-    array = "get set totable copy gather to astype reshape column sum dot", grid = "field node_field shares",
-    problem = "solve operator rhs set_passive", stencil = "apply",
-    state = "compliance energy stress von_mises gradient reactions",
-    filter = "apply transpose", oc = "step", comm = "allreduce broadcast allgather",
-  } do
-    for method in methods:gmatch "%S+" do
-      try_all(objects[name][method])
-      try_all(objects[name][method], objects[name])
-    end
-  end
+t.case("no bad argument or option crashes a function", function()
+  local program = t.quote(t.source "tests/lua/spoilt_calls.lua")
+  local run = t.gpuopt(("run --quiet --threads 1 %s 1 2"):format(program),
+    {environment = "GPUOPT_MEMORY_LIMIT=32MB"})
+  t.equal(run.code, 0, t.read_file "call.txt":match "[^\n]*" .. ": " .. run.err .. "the exit code")
+  assert(tonumber(run.out:match "^(%d+) calls\n$" or 0) > 3000, run.out)
 end)

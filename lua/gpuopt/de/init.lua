@@ -16,7 +16,10 @@ local de = {}
 ---An optimizer for a loop in the script.
 ---@param options gpuopt.de.Options
 ---@return gpuopt.de.Optimizer
-function de.new(options) return (Driver.start("de.new", options)) end
+function de.new(options, ...)
+  internal.refuse_arguments("de.new", ...)
+  return (Driver.start("de.new", options))
+end
 
 ---@param state gpuopt.de.Entry|gpuopt.de.Result
 local function figures(state)
@@ -56,7 +59,8 @@ end
 ---Runs an optimizer to its end.
 ---@param options gpuopt.de.Options
 ---@return gpuopt.de.Result
-function de.minimize(options)
+function de.minimize(options, ...)
+  internal.refuse_arguments(NAME, ...)
   local started = gpuopt.clock()
   local optimizer <close>, driver = Driver.start(NAME, options)
   local first = internal.de_latest(optimizer)

@@ -2,6 +2,7 @@
 local gpuopt = require "gpuopt.native"
 local internal = require "gpuopt.internal"
 
+local LONGEST_LIST = 1 << 16
 local NAME = "topopt.minimize"
 local LEAST_BETA, MOST_BETA = 1e-6, 1e6 -- as gpuopt.projection, which sees the later ones only in their turn
 local ERODED, BLUEPRINT, DILATED = 1, 0, -1 -- the way that each moves the threshold
@@ -50,6 +51,7 @@ local function read_list(given, what, example)
   if not is_list then
     fail("%s is %s; it must be a list such as %s", what, internal.describe(given), example)
   end
+  if #given > LONGEST_LIST then fail("%s has %d entries; the limit is %d", what, #given, LONGEST_LIST) end
   return table.move(given, 1, #given, 1, {})
 end
 

@@ -202,7 +202,8 @@ end
 
 ---@param given gpuopt.MinimizeOptions
 ---@return gpuopt.MinimizeResult
-local function minimize(given)
+local function minimize(given, ...)
+  internal.refuse_arguments(NAME, ...)
   local options = read_options(given)
   local started = gpuopt.clock()
   local stop_pending = internal.stop_pending() -- also tells the host that this run will heed a request
