@@ -2,12 +2,24 @@
 
 #include "core/memory.h"
 
+#include <string.h>
+
 static int64_t end_of(gpuopt_run run) { return run.start + run.count; }
 static int64_t smaller(int64_t a, int64_t b) { return a < b ? a : b; }
 
 void gpuopt_runs_free(gpuopt_context *ctx, gpuopt_runs *runs) {
   gpuopt_host_free(ctx, runs->items);
   *runs = (gpuopt_runs){0};
+}
+
+static gpuopt_status reserve(gpuopt_context *ctx, gpuopt_runs *runs, int64_t count) {
+  if (count <= runs->capacity) return GPUOPT_OK;
+  const int64_t capacity = 15 + count + runs->capacity / 2;
+  gpuopt_run *items = gpuopt_host_resize(ctx, runs->items, capacity, sizeof *items);
+  if (!items) return GPUOPT_MEMORY;
+  runs->items = items;
+  runs->capacity = capacity;
+  return GPUOPT_OK;
 }
 
 gpuopt_status gpuopt_runs_append(gpuopt_context *ctx, gpuopt_runs *runs, gpuopt_run run) {
@@ -17,13 +29,7 @@ gpuopt_status gpuopt_runs_append(gpuopt_context *ctx, gpuopt_runs *runs, gpuopt_
     last->count += run.count;
     return GPUOPT_OK;
   }
-  if (runs->count == runs->capacity) {
-    const int64_t capacity = 16 + runs->capacity + runs->capacity / 2;
-    gpuopt_run *items = gpuopt_host_resize(ctx, runs->items, capacity, sizeof *items);
-    if (!items) return GPUOPT_MEMORY;
-    runs->items = items;
-    runs->capacity = capacity;
-  }
+  if (reserve(ctx, runs, runs->count + 1)) return GPUOPT_MEMORY;
   runs->items[runs->count++] = run;
   return GPUOPT_OK;
 }
@@ -40,12 +46,32 @@ static const gpuopt_run *covering(const gpuopt_runs *runs, int64_t *next, int64_
 
 typedef enum overlap { ADD, REPLACE, KEEP } overlap;
 
-static gpuopt_status combine(gpuopt_context *ctx, gpuopt_runs *runs, const gpuopt_runs *more, overlap rule) {
+/* Replaces the runs from `first` up to `end` by `others`, which it may take over. */
+static gpuopt_status splice(gpuopt_context *ctx, gpuopt_runs *runs, int64_t first, int64_t end,
+                            gpuopt_runs *others) {
+  const int64_t after = runs->count - end;
+  if (first + after == 0) {
+    const gpuopt_runs old = *runs;
+    *runs = *others;
+    *others = old;
+    return GPUOPT_OK;
+  }
+  if (reserve(ctx, runs, first + others->count + after)) return GPUOPT_MEMORY;
+  memmove(runs->items + first + others->count, runs->items + end, after * sizeof *runs->items);
+  for (int64_t r = 0; r < others->count; r++) runs->items[first + r] = others->items[r];
+  runs->count = first + others->count + after;
+  return GPUOPT_OK;
+}
+
+/* Changes only the runs from `first` up to `end`. */
+static gpuopt_status combine(gpuopt_context *ctx, gpuopt_runs *runs, int64_t first, int64_t end,
+                             const gpuopt_runs *more, overlap rule) {
+  const gpuopt_runs head = {runs->items, end, end};
   gpuopt_runs merged = {0};
   gpuopt_status status = GPUOPT_OK;
-  for (int64_t position = 0, next[2] = {0, 0}; status == GPUOPT_OK && position < INT64_MAX;) {
+  for (int64_t position = 0, next[2] = {first, 0}; status == GPUOPT_OK && position < INT64_MAX;) {
     int64_t limit = INT64_MAX;
-    const gpuopt_run *under = covering(runs, &next[0], position, &limit);
+    const gpuopt_run *under = covering(&head, &next[0], position, &limit);
     const gpuopt_run *over = covering(more, &next[1], position, &limit);
     const double value =
         (over && rule != KEEP ? over->value : 0) + (under && (rule != REPLACE || !over) ? under->value : 0);
@@ -53,17 +79,24 @@ static gpuopt_status combine(gpuopt_context *ctx, gpuopt_runs *runs, const gpuop
       status = gpuopt_runs_append(ctx, &merged, (gpuopt_run){position, limit - position, value});
     position = limit;
   }
-  gpuopt_runs_free(ctx, status == GPUOPT_OK ? runs : &merged);
-  if (status == GPUOPT_OK) *runs = merged;
+  if (status == GPUOPT_OK) status = splice(ctx, runs, first, end, &merged);
+  gpuopt_runs_free(ctx, &merged);
   return status;
 }
 
+/* Runs that `more` neither overlaps nor touches are left alone, so that a long list of small regions is
+ * cheap. */
 gpuopt_status gpuopt_runs_merge(gpuopt_context *ctx, gpuopt_runs *runs, const gpuopt_runs *more, bool add) {
-  return combine(ctx, runs, more, add ? ADD : REPLACE);
+  if (more->count == 0) return GPUOPT_OK;
+  int64_t first = 0;
+  gpuopt_runs_contain(runs, more->items[0].start - 1, &first);
+  int64_t end = first;
+  while (end < runs->count && runs->items[end].start <= end_of(more->items[more->count - 1])) end++;
+  return combine(ctx, runs, first, end, more, add ? ADD : REPLACE);
 }
 
 gpuopt_status gpuopt_runs_keep(gpuopt_context *ctx, gpuopt_runs *runs, const gpuopt_runs *where) {
-  return combine(ctx, runs, where, KEEP);
+  return combine(ctx, runs, 0, runs->count, where, KEEP);
 }
 
 int64_t gpuopt_runs_size(const gpuopt_runs *runs) {

@@ -4,6 +4,7 @@
 #include "io/csv_table.h"
 
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 /* What a column's first cells hold. */
@@ -93,22 +94,55 @@ static gpuopt_status refuse_name(const gpuopt_csv_table *table, const char *name
                          length < sizeof list - 64 ? "" : " ...");
 }
 
-static gpuopt_status find_column(const gpuopt_csv_table *table, gpuopt_csv_column wanted, int64_t *column) {
-  *column = wanted.name ? -1 : wanted.position;
+/* Equal names keep the order of their columns, in which their text lies. */
+static int compare_names(const void *left, const void *right) {
+  const char *a = ((const gpuopt_csv_column *)left)->name, *b = ((const gpuopt_csv_column *)right)->name;
+  const int order = strcmp(a, b);
+  return order ? order : (a > b) - (a < b);
+}
+
+/* `sorted` has `count` of the table's columns, in the order of their names. */
+static gpuopt_status find_column(const gpuopt_csv_table *table, const gpuopt_csv_column *sorted,
+                                 int64_t count, gpuopt_csv_column wanted, int64_t *column) {
+  *column = wanted.position;
   if (!wanted.name && (wanted.position < 0 || wanted.position >= table->width))
     return gpuopt_fail(table->ctx, GPUOPT_INVALID,
                        "read_csv: '%s' has no column %.0f; its last is column %" PRId64, table->path,
                        (double)wanted.position + 1, table->width);
-  for (int64_t i = 0; wanted.name && table->names && i < table->width; i++) {
-    if (strcmp(table->names[i], wanted.name) != 0) continue;
-    if (*column >= 0)
-      return gpuopt_csv_fail(table, table->header.line,
-                             "columns %" PRId64 " and %" PRId64
-                             " are both named '%s'; give the column's number",
-                             *column + 1, i + 1, wanted.name);
-    *column = i;
+  if (!wanted.name) return GPUOPT_OK;
+  int64_t low = 0;
+  for (int64_t high = count; low < high;) {
+    const int64_t middle = low + (high - low) / 2;
+    if (strcmp(sorted[middle].name, wanted.name) < 0)
+      low = middle + 1;
+    else
+      high = middle;
   }
-  return *column >= 0 ? GPUOPT_OK : refuse_name(table, wanted.name);
+  if (low == count || strcmp(sorted[low].name, wanted.name) != 0) return refuse_name(table, wanted.name);
+  *column = sorted[low].position;
+  if (low + 1 == count || strcmp(sorted[low + 1].name, wanted.name) != 0) return GPUOPT_OK;
+  return gpuopt_csv_fail(table, table->header.line,
+                         "columns %" PRId64 " and %" PRId64 " are both named '%s'; give the column's number",
+                         *column + 1, sorted[low + 1].position + 1, wanted.name);
+}
+
+static gpuopt_status find_asked_columns(gpuopt_csv_table *table) {
+  const gpuopt_csv_options *options = &table->options;
+  if (options->column_count == 0 && !options->index) return GPUOPT_OK;
+  const int64_t count = table->names ? table->width : 0;
+  gpuopt_csv_column *sorted = gpuopt_host_allocate(table->ctx, (size_t)count, sizeof *sorted);
+  if (!sorted) return GPUOPT_MEMORY;
+  for (int64_t i = 0; i < count; i++) sorted[i] = (gpuopt_csv_column){.name = table->names[i], .position = i};
+  qsort(sorted, (size_t)count, sizeof *sorted, compare_names);
+  gpuopt_status status = GPUOPT_OK;
+  for (; table->count < options->column_count && status == GPUOPT_OK; table->count++) {
+    status = find_column(table, sorted, count, options->columns[table->count], &table->chosen[table->count]);
+    if (status == GPUOPT_OK) table->roles[table->chosen[table->count]] = GPUOPT_CSV_VALUES;
+  }
+  if (status == GPUOPT_OK && options->index)
+    status = find_column(table, sorted, count, *options->index, &table->index);
+  gpuopt_host_free(table->ctx, sorted);
+  return status;
 }
 
 /* Whether the header says that the first column labels the rows: pandas and R leave it unnamed, and dates may
@@ -208,11 +242,7 @@ static gpuopt_status assign_roles(gpuopt_csv_table *table, profile *profiles) {
   for (int64_t column = 0; column < table->width; column++)
     table->roles[column] = table->header.next ? GPUOPT_CSV_IGNORED : GPUOPT_CSV_SPACER;
   gpuopt_status status = read_names(table);
-  for (; table->count < options->column_count && status == GPUOPT_OK; table->count++) {
-    status = find_column(table, options->columns[table->count], &table->chosen[table->count]);
-    if (status == GPUOPT_OK) table->roles[table->chosen[table->count]] = GPUOPT_CSV_VALUES;
-  }
-  if (status == GPUOPT_OK && options->index) status = find_column(table, *options->index, &table->index);
+  if (status == GPUOPT_OK) status = find_asked_columns(table);
   if (status != GPUOPT_OK) return status;
   take_profiles(table, profiles);
   if (!options->index && !options->no_index) guess_index(table, profiles);

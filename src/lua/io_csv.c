@@ -1,6 +1,8 @@
 /* gpuopt.io.read_csv and write_csv. */
 #include "io.h"
 
+#define MAX_MISSING_WORDS 256
+
 static gpuopt_csv_column read_column(script_call *call, int index, const char *what) {
   if (lua_type(call->L, index) == LUA_TSTRING)
     return (gpuopt_csv_column){.name = value_string(call, index, what)};
@@ -44,6 +46,13 @@ static void option_header(script_call *call, int index, const char *what, const 
   *(gpuopt_csv_header *)target = present ? GPUOPT_CSV_HEADER_YES : GPUOPT_CSV_HEADER_NO;
 }
 
+/* Each cell is compared with all of them. */
+static void read_missing_words(script_call *call, int index, const char *what, const option *self,
+                               void *target) {
+  value_check_length(call, what, value_list(call, index, what, "a list of strings"), MAX_MISSING_WORDS);
+  io_option_words(call, index, what, self, target);
+}
+
 int io_read_csv(script_call *call) {
   static const char *const policies[] = {"error", "nan", "drop", NULL};
   static const char *const separators[] = {",", ";", "\t", "|", ":", " ", NULL}, *const marks[] = {".", ",",
@@ -52,7 +61,7 @@ int io_read_csv(script_call *call) {
       {.key = "columns", .read = option_columns},
       {.key = "index", .read = option_index},
       {OPTION(gpuopt_csv_options, missing, option_choice), .choices = policies},
-      {OPTION(gpuopt_csv_options, na, io_option_words)},
+      {OPTION(gpuopt_csv_options, na, read_missing_words)},
       {OPTION(gpuopt_csv_options, separator, option_character), .choices = separators},
       {OPTION(gpuopt_csv_options, decimal, option_character), .choices = marks},
       {OPTION(gpuopt_csv_options, header, option_header)},

@@ -121,7 +121,8 @@ int64_t value_list(script_call *call, int index, const char *what, const char *w
 }
 
 void value_check_length(script_call *call, const char *what, int64_t length, int most) {
-  if (length > most) call_invalid(call, "%s has %lld entries; the limit is %d", what, (long long)length, most);
+  if (length > most)
+    call_invalid(call, "%s has %lld entries; the limit is %d", what, (long long)length, most);
 }
 
 const char *value_push_entry(script_call *call, int index, const char *what, int64_t position) {

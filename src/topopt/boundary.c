@@ -91,7 +91,7 @@ static gpuopt_status add_entry(gpuopt_problem *problem, const gpuopt_domain *spa
                  ? gpuopt_domain_confine(
                        space, item->where->kind == GPUOPT_REGION_BOX && !problem->grid->mesh, what, &points)
                  : gpuopt_domain_check_touched(space, what, &points);
-  if (!status && item->total && problem->grid->mesh)
+  if (!status && item->total && problem->grid->mesh && gpuopt_runs_size(&points) != 1)
     status = weigh_on_mesh(problem, space, item->where, what, &points);
   const double weight = gpuopt_runs_total(&points);
   for (int c = 0; c < components && !status; c++) {

@@ -86,12 +86,12 @@ end)
 
 t.case("SIGTERM ends ranks that wait for each other", function()
   local run = on_two_ranks [[
-    local problem = gpuopt.topopt.problem {
-      grid = grid, supports = {{where = {x = 0}}}, loads = {{where = {x = 8}, force = {0, 0, 1}}},
-    }
+    local filter, out = gpuopt.filter(grid, {radius = 1.5}), grid:field()
     gpuopt.stop_requested()
     if gpuopt.rank == 1 then io.popen "kill -TERM $PPID":close() end
-    if gpuopt.rank == 0 then gpuopt.comm:barrier() else gpuopt.stop_requested() end
+    for _ = 1, 5 do
+      if gpuopt.rank == 0 then filter:apply(rho, out) else gpuopt.stop_requested() end
+    end
   ]]
   t.equal(run.code, 1, run.err)
   t.match(run.err, "the ranks wait for each other")
