@@ -39,7 +39,7 @@ local function measure(value, depth, known)
         local inner_entries, inner_levels = measure(inner, depth + 1, known)
         entries, levels = entries + inner_entries, math.max(levels, inner_levels + 1)
       end
-      if entries > MAX_ENTRIES then codec.refuse("a table holds over %s entries; send arrays", MAX_ENTRIES) end
+      if entries > MAX_ENTRIES then codec.refuse("a table has over %s entries; send arrays", MAX_ENTRIES) end
     end
     known[value] = {entries, levels}
   end

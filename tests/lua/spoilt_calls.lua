@@ -1,6 +1,6 @@
 -- gpuopt run tests/lua/spoilt_calls.lua SEED TRIES [TEXT]
 -- Takes a valid call of every public function whose name contains TEXT, and puts TRIES bad values in turn in
--- the place of each argument and of each entry of one. Each call must return, or raise an error of the engine's.
+-- the place of each argument and of each entry of one. Each call must return, or raise an error table.
 -- It prints the faults, and then the count of calls. After a crash, call.txt begins with the call.
 -- Run it in an empty folder, with GPUOPT_MEMORY_LIMIT=32MB so that large sizes are refused.
 local gpuopt, valid = require "gpuopt", require "valid_calls"
@@ -23,7 +23,7 @@ local function new_world()
   end})
 end
 
--- The public functions by name, the type of which each member is one, and those that are no calls to a script.
+-- The public functions by name, the type that owns each member, and the properties and metamethods.
 local functions, owners, implicit = {}, {}, {}
 
 local function find_functions(module, prefix)
@@ -121,7 +121,8 @@ local function find_places(value, path, places)
     if key ~= "n" or #path > 0 then
       local place = table.move(path, 1, #path, 1, {})
       place[#place + 1], places[#places + 1] = key, place
-      if type(value[key]) == "table" and value[key] ~= gpuopt.comm then find_places(value[key], place, places) end
+      local inner = value[key]
+      if type(inner) == "table" and inner ~= gpuopt.comm then find_places(inner, place, places) end
     end
   end
   return places

@@ -28,7 +28,8 @@ local WORKS = [[
   end
   function works.members(hook)
     gpuopt.de.minimize {
-      objective = objective(hook), bounds = bounds(), parallel = "members", max_generations = 3, compile = false,
+      objective = objective(hook), bounds = bounds(), parallel = "members", max_generations = 3,
+      compile = false,
     }
   end
   function works.files(hook)
