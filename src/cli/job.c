@@ -92,7 +92,7 @@ static _Noreturn void abort_job(int code) {
 }
 
 static void send_probe(int origin) {
-  MPI_Send(&origin, 1, MPI_INT, (job.rank + 1) % job.ranks, TAG_PROBE, job.comm);
+  MPI_Send(&origin, 1, MPI_INT, job.rank + 1 < job.ranks ? job.rank + 1 : 0, TAG_PROBE, job.comm);
 }
 
 /* Only ranks that have long been waiting pass a probe on. If it comes full circle, none is at work. */

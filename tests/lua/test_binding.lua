@@ -202,7 +202,7 @@ end)
 
 t.case("no bad argument or option crashes a function", function()
   local program = t.quote(t.source "tests/lua/spoilt_calls.lua")
-  local run = t.gpuopt(("run --quiet --threads 1 %s 1 2"):format(program),
+  local run = t.gpuopt(("run --quiet --exec cpu --threads 1 %s 1 2"):format(program),
     {environment = "GPUOPT_MEMORY_LIMIT=32MB"})
   t.equal(run.code, 0, t.read_file "call.txt":match "[^\n]*" .. ": " .. run.err .. "the exit code")
   assert(tonumber(run.out:match "^(%d+) calls\n$" or 0) > 3000, run.out)
