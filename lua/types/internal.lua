@@ -14,11 +14,10 @@ function internal.describe(value) end
 
 ---@class gpuopt.OptionDeclaration
 ---@field [1] string the key
----@field [2] "positive"|"non_negative"|"share"|"count"|"choice"|"function"|"any"|"unsupported"
+---@field [2] "positive"|"non_negative"|"share"|"count"|"choice"|"function"|"any"
 ---@field required? boolean
 ---@field default? any
 ---@field choices? string[]
----@field unsupported? string[] choices in the interface that this version lacks
 
 ---Checks options with the binding's reader, and gives a new table with the defaults filled in.
 ---@param operation string

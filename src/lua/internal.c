@@ -32,7 +32,6 @@ static const option kinds[] = {{"positive", option_number, .allowed = &range_pos
                                {.key = "choice", .read = option_choice},
                                {.key = "function", .read = option_function},
                                {.key = "any", .read = option_value},
-                               {OPTION_UNSUPPORTED("unsupported")},
                                {0}};
 
 /* Checks a value as its kind does, and keeps the Lua value itself. */
@@ -56,13 +55,11 @@ static const char *const *read_words(script_call *call, const char *field) {
   return words;
 }
 
-/* Reads the declaration on top of the stack: {key, kind, required = ..., choices = ..., unsupported = ...}.
- */
+/* Reads the declaration on top of the stack: {key, kind, required = ..., choices = ...}. */
 static option read_declaration(script_call *call) {
   lua_State *L = call->L;
   option declared = {.read = read_declared, .members = kinds};
   declared.choices = read_words(call, "choices");
-  declared.unsupported = read_words(call, "unsupported");
   lua_geti(L, -1, 1);
   lua_geti(L, -2, 2);
   lua_getfield(L, -3, "required");

@@ -32,11 +32,6 @@ void option_string(script_call *call, int index, const char *what, const option 
 }
 
 void option_choice(script_call *call, int index, const char *what, const option *self, void *target) {
-  const char *text = lua_type(call->L, index) == LUA_TSTRING ? lua_tostring(call->L, index) : "";
-  for (const char *const *name = self->unsupported; name && *name; name++)
-    if (strcmp(text, *name) == 0)
-      call_fail(call, GPUOPT_UNSUPPORTED, "%s is \"%s\", which this version does not support; use %s", what,
-                text, value_join(call->L, self->choices));
   *(int *)target = value_choice(call, index, what, self->choices);
 }
 
@@ -78,11 +73,6 @@ void option_value(script_call *call, int index, const char *what, const option *
 void option_function(script_call *call, int index, const char *what, const option *self, void *target) {
   if (!lua_isfunction(call->L, index)) value_refuse(call, index, what, "a function");
   option_value(call, index, what, self, target);
-}
-
-void option_unsupported(script_call *call, int index, const char *what, const option *self, void *target) {
-  (void)index, (void)self, (void)target;
-  call_fail(call, GPUOPT_UNSUPPORTED, "this version does not support %s", what);
 }
 
 static int smaller(int a, int b) { return a < b ? a : b; }

@@ -17,17 +17,14 @@ struct option {
   option_reader *read;
   size_t offset;
   bool required;
-  const range *allowed;           /* numbers; NULL means any finite number, or any count */
-  const char *const *choices;     /* option_choice */
-  const char *const *unsupported; /* option_choice: values in the interface that this version lacks */
-  const handle_type *type;        /* option_handle */
-  const option *members;          /* option_table */
+  const range *allowed;       /* numbers; NULL means any finite number, or any count */
+  const char *const *choices; /* option_choice */
+  const handle_type *type;    /* option_handle */
+  const option *members;      /* option_table */
 };
 
 /* Starts an entry for the member of `record` that has the key's name. */
 #define OPTION(record, member, reader) .key = #member, .read = (reader), .offset = offsetof(record, member)
-/* A key in the interface that this version lacks. Giving it is an `unsupported` error. */
-#define OPTION_UNSUPPORTED(name) .key = (name), .read = option_unsupported
 
 /* One to three numbers, such as a size or a force. */
 typedef struct vector {
@@ -47,7 +44,6 @@ option_reader option_handle;   /* the object's pointer */
 option_reader option_table;    /* the struct that `members` describe */
 option_reader option_value;    /* int: a reference for call_push_kept, to a value of any type */
 option_reader option_function; /* the same, to a function */
-option_reader option_unsupported;
 
 /* Indexed by gpuopt_dtype, and ending with NULL. */
 extern const char *const option_dtype_names[];

@@ -72,7 +72,8 @@ const char *value_string(script_call *call, int index, const char *what) {
   return memcpy(call_scratch(call, length + 1, 1), text, length);
 }
 
-const char *value_join(lua_State *L, const char *const *words) {
+/* "a", "a or b", "a, b or c", each in quotes. It is pushed on the stack. */
+static const char *join(lua_State *L, const char *const *words) {
   lua_pushliteral(L, "");
   for (int i = 0; words[i]; i++) {
     lua_pushfstring(L, "%s\"%s\"", i == 0 ? "" : words[i + 1] ? ", " : " or ", words[i]);
@@ -86,7 +87,7 @@ int value_choice(script_call *call, int index, const char *what, const char *con
   const char *text = lua_type(call->L, index) == LUA_TSTRING ? value_string(call, index, what) : NULL;
   for (int i = 0; text && choices[i]; i++)
     if (strcmp(text, choices[i]) == 0) return i;
-  value_refuse(call, index, what, value_join(call->L, choices));
+  value_refuse(call, index, what, join(call->L, choices));
 }
 
 static bool is_list_entry(lua_State *L, int64_t length) {

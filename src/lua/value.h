@@ -38,9 +38,6 @@ void value_check_length(script_call *call, const char *what, int64_t length, int
 /* Pushes entry `position` (from 0) of a list, and returns its name: "what[position + 1]". */
 const char *value_push_entry(script_call *call, int index, const char *what, int64_t position);
 
-/* "a", "a or b", "a, b or c", each in quotes. It is pushed on the stack. */
-const char *value_join(lua_State *L, const char *const *words);
-
 /* Set a field of the table on top of the stack. */
 void value_set_string(lua_State *L, const char *key, const char *value);
 void value_set_integer(lua_State *L, const char *key, int64_t value);

@@ -119,6 +119,7 @@ local arguments = {
   ["problem:solve, on a mesh"] = "mesh_problem, mesh_rho, {tolerance = 1e-3, max_iterations = 20}",
   ["problem:operator problem:rhs"] = "problem, rho", ["problem:set_passive"] = "problem, rho, 1",
   ["state:compliance"] = "state, {out = out, gradient = true}", ["state:gradient"] = "state, u, {out = out}",
+  ["state:mutual_compliance"] = "state, state, {out = out, gradient = true}",
   ["state:stress"] = [[state, {aggregate = "pnorm", p = 8, out = out, gradient = true}]],
   ["state:stress, by KS"] = [[state, {aggregate = "ks", k = 2}]],
   ["state:von_mises"] = "state, {relaxed = true, out = out}",
