@@ -118,13 +118,14 @@ static void interpolate(gpuopt_queue *queue, const gpuopt_amg_data *level, const
 GPUOPT_INLINE void convert_at(const cycle_args *args, int64_t node) {
   const int64_t n = args->level.size, plane = args->outer.plane;
   const int64_t first = node + (node < plane ? 0 : (unsigned)node / (unsigned)plane * (n - 1) * plane);
-  float *singles = args->outer.dtype == GPUOPT_F32 ? (float *)args->outer.values : NULL;
+  const bool single = args->outer.dtype == GPUOPT_F32;
+  float *singles = (float *)args->outer.values;
   double *doubles = (double *)args->outer.values;
   for (int64_t inner = node * n, outer = first; inner < (node + 1) * n; inner++, outer += plane)
     if (args->y)
       args->y[inner] =
-          (args->b ? args->b[inner] : 0) + args->gain * (singles ? singles[outer] : doubles[outer]);
-    else if (singles)
+          (args->b ? args->b[inner] : 0) + args->gain * (single ? singles[outer] : doubles[outer]);
+    else if (single)
       singles[outer] = (float)args->x[inner];
     else
       doubles[outer] = args->x[inner];

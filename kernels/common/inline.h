@@ -13,7 +13,7 @@
 #if defined(__CUDA_ARCH__)
 #define GPUOPT_UNROLL _Pragma("unroll")
 #define GPUOPT_KEEP_LOOP _Pragma("unroll 1")
-#elif defined(__CUDACC__)
+#elif defined(__CUDACC__) || defined(__SANITIZE_ADDRESS__)
 #define GPUOPT_UNROLL
 #define GPUOPT_KEEP_LOOP
 #else

@@ -45,16 +45,20 @@ GPUOPT_INLINE int64_t cell_of(const gpuopt_cells *cells, int64_t group, int lane
 /* The modes of a field, or for NULL of the positions, which are rounded only once they are small. */
 GPUOPT_INLINE void load_modes(int dimension, int corners, int components, const gpuopt_cells *cells,
                               int64_t group, bool positions, const real *field, gpuopt_lanes modes[3][8]) {
+  real values[24][GPUOPT_LANES];
   for (int lane = 0; lane < GPUOPT_LANES; lane++) {
     const int *nodes = cells->nodes + corners * cell_of(cells, group, lane);
     GPUOPT_UNROLL
     for (int n = 0; n < corners * components; n++) {
       const int64_t c = n % components, node = nodes[n / components];
-      GPUOPT_LANE(modes[c][n / components], lane) =
-          positions ? (real)(cells->points[3 * node + c] - cells->points[3 * (int64_t)nodes[0] + c])
-                    : field[node + c * cells->node_count];
+      values[n][lane] = positions
+                            ? (real)(cells->points[3 * node + c] - cells->points[3 * (int64_t)nodes[0] + c])
+                            : field[node + c * cells->node_count];
     }
   }
+  GPUOPT_UNROLL
+  for (int n = 0; n < corners * components; n++)
+    modes[n % components][n / components] = gpuopt_lanes_load(values[n]);
   GPUOPT_UNROLL
   for (int c = 0; c < components; c++) to_modes(dimension, corners, modes[c]);
 }
@@ -187,8 +191,10 @@ GPUOPT_INLINE void visit(int dimension, int corners, int components, const cell_
     const int count = corners * components;
     quartet own[6];
     GPUOPT_UNROLL
-    for (int n = 0; n < count; n++)
-      own[n / 4].values[n % 4] = GPUOPT_LANE(forces[n % components][n / components], lane);
+    for (int n = 0; n < count; n++) {
+      const gpuopt_lanes force = forces[n % components][n / components];
+      own[n / 4].values[n % 4] = GPUOPT_LANE(force, lane);
+    }
     real *out = args->out + (first + lane) * count;
     GPUOPT_UNROLL
     for (int n = 0; n < count; n++)

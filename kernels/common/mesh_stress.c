@@ -28,7 +28,8 @@ GPUOPT_SHARED void shares_of(const gpuopt_cells *cells, int64_t cell, double sha
 }
 
 GPUOPT_INLINE void store_force(const gpuopt_cells *cells, const double force[3], real *node) {
-  for (int64_t c = 0; c < cells->dimension; c++) node[c * cells->node_count] = (real)force[c];
+  for (int64_t c = 0; c < 3; c++)
+    if (c < cells->dimension) node[c * cells->node_count] = (real)force[c];
 }
 
 GPUOPT_INLINE void von_mises_at(const stress_args *args, int64_t cell) {

@@ -128,8 +128,8 @@ static void heed_stop(solver *cg) {
 
 static bool change_preconditioner(solver *cg) {
   gpuopt_system *system = cg->system;
-  if (system->preconditioner && system->preconditioner->table->strengthen &&
-      cg->info->iterations == cg->strengthen_at) {
+  if (!system->preconditioner) return false;
+  if (system->preconditioner->table->strengthen && cg->info->iterations == cg->strengthen_at) {
     cg->strengthen_at = -1;
     if (system->preconditioner->table->strengthen(system->preconditioner)) return true;
   }

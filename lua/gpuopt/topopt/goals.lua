@@ -73,7 +73,7 @@ end
 
 ---@param problem gpuopt.Problem
 ---@param name string
----@return string?
+---@return string|number|nil
 local function setting_of(problem, name)
   for _, setting in ipairs(internal.problem_settings(problem)) do
     if setting[1] == name then return setting[2] end
