@@ -106,6 +106,11 @@ static int dispatch(lua_State *L) {
   lua_insert(L, 1);
   lua_pushlightuserdata(L, &current);
   int outcome = lua_pcall(L, lua_gettop(L) - 1, LUA_MULTRET, 0);
+  char last_name[101]; /* a function may have renamed the call, in scratch memory */
+  if (outcome == LUA_ERRMEM) {
+    snprintf(last_name, sizeof last_name, "%s", current.call.name);
+    current.call.name = last_name;
+  }
   run_deferred(&current.call, outcome != LUA_OK);
   if (outcome == LUA_ERRMEM) call_fail(&current.call, GPUOPT_MEMORY, "Lua ran out of memory");
   if (outcome != LUA_OK) return lua_error(L);
