@@ -41,6 +41,8 @@ foreach(source ${unit_sources})
     endif()
   endforeach()
 endforeach()
+list(GET GPUOPT_ISAS 0 narrowest_isa)
+target_compile_definitions(test_context PRIVATE NARROWEST_ISA="${narrowest_isa}")
 
 include(lua/tests.cmake)
 include(output/tests.cmake)

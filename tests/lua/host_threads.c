@@ -1,6 +1,6 @@
 /* A host with two contexts in two threads, which cancels runs, and perhaps has a decimal comma.
  *
- *     test_host_threads [--mpi | LOCALE]
+ *     test_host_threads [--mpi | LOCALE FOLDER_OF_LOCALES]
  */
 #include "host_support.h"
 
@@ -94,6 +94,8 @@ int main(int argc, char **argv) {
     two_groups_work_at_once();
     return EXIT_SUCCESS;
   }
+  /* Not in the environment at the start: glibc leaks a copy when a library's constructor makes a locale. */
+  if (argc > 2) setenv("LOCPATH", argv[2], 1);
   two_contexts_work_at_once((const void *[]){NULL, NULL}, argc > 1 ? argv[1] : "C");
   EXPECT(argc == 1 || strcmp(localeconv()->decimal_point, ",") == 0);
   another_thread_cancels_each_solver();

@@ -27,10 +27,10 @@ START_TEST(the_environment_gives_the_defaults) {
   ck_assert_int_eq(new_context_with("OMP_NUM_THREADS", "5,2", &ctx), GPUOPT_OK);
   ck_assert_int_eq(gpuopt_context_threads(ctx), 5);
   gpuopt_context_release(ctx);
-  ck_assert_int_eq(new_context_with("GPUOPT_ISA", "portable", &ctx), GPUOPT_OK);
+  ck_assert_int_eq(new_context_with("GPUOPT_ISA", NARROWEST_ISA, &ctx), GPUOPT_OK);
   gpuopt_device_info info;
   ck_assert_int_eq(gpuopt_device_describe(ctx, 0, &info), GPUOPT_OK);
-  ck_assert_ptr_nonnull(strstr(info.description, "(portable)"));
+  ck_assert_ptr_nonnull(strstr(info.description, "(" NARROWEST_ISA ")"));
   gpuopt_context_release(ctx);
 }
 END_TEST
