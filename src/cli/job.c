@@ -2,8 +2,6 @@
  * tell each other through notes on a communicator of their own, and never by a collective call. */
 #include "job.h"
 
-#include "signals.h"
-
 #include <math.h>
 #include <mpi.h>
 #include <stdio.h>
@@ -31,8 +29,9 @@ static struct {
   MPI_Comm comm;
   int rank, ranks;
   bool quiet;
-  farewell *farewells; /* by rank */
-  int departed;        /* how many have been received */
+  bool (*asked_to_end)(void); /* NULL where signals end the process by themselves */
+  farewell *farewells;        /* by rank */
+  int departed;               /* how many have been received */
   double first_departure;
   double last_probe; /* seconds into the present wait */
   uint64_t warnings[REMEMBERED_WARNINGS];
@@ -54,9 +53,10 @@ void job_join(void) {
   if (!job.farewells) fail_to_start();
 }
 
-void job_start(bool quiet) {
+void job_start(bool quiet, bool (*asked_to_end)(void)) {
   job_join();
   job.quiet = quiet;
+  job.asked_to_end = asked_to_end;
   if (job.rank > 0 && !freopen("/dev/null", "w", stdout)) fail_to_start();
   /* Whole lines, so that results keep their order with progress and survive an abort. */
   setvbuf(stdout, NULL, _IOLBF, BUFSIZ);
@@ -158,7 +158,8 @@ static int first_departed_rank(void) {
 /* The pauses double, so that probes do not pile up at a rank that is merely slow. */
 static void probe_if_due(double waited) {
   if (waited < STUCK_SECONDS) job.last_probe = 0;
-  if (!signals_asked_to_end() || waited < STUCK_SECONDS || waited < 2 * job.last_probe) return;
+  if (!job.asked_to_end || !job.asked_to_end()) return;
+  if (waited < STUCK_SECONDS || waited < 2 * job.last_probe) return;
   job.last_probe = waited;
   send_probe(job.rank);
 }

@@ -7,8 +7,9 @@
 
 /* Starts MPI. */
 void job_join(void);
-/* The same, and silences stdout on all ranks but the first. */
-void job_start(bool quiet);
+/* The same, and silences stdout on all ranks but the first. Once `asked_to_end` holds, ranks that all wait
+ * for each other end the job. */
+void job_start(bool quiet, bool (*asked_to_end)(void));
 int job_ranks(void);
 
 /* For the context. Shows rank 0's progress, and each warning once, whichever ranks raise it. */

@@ -51,7 +51,7 @@ static _Noreturn void show_info(gpuopt_context *ctx) {
 int main(int argc, char **argv) {
   command_line command;
   bool understood = command_parse(argc, argv, &command);
-  job_start(command.quiet);
+  job_start(command.quiet, signals_asked_to_end);
   if (!understood) refuse_usage(command.mistake);
 
   switch (command.kind) {
