@@ -12,14 +12,20 @@ void gpuopt_runs_free(gpuopt_context *ctx, gpuopt_runs *runs) {
   *runs = (gpuopt_runs){0};
 }
 
-static gpuopt_status reserve(gpuopt_context *ctx, gpuopt_runs *runs, int64_t count) {
-  if (count <= runs->capacity) return GPUOPT_OK;
-  const int64_t capacity = 15 + count + runs->capacity / 2;
+static gpuopt_status resize(gpuopt_context *ctx, gpuopt_runs *runs, int64_t capacity) {
   gpuopt_run *items = gpuopt_host_resize(ctx, runs->items, capacity, sizeof *items);
   if (!items) return GPUOPT_MEMORY;
   runs->items = items;
   runs->capacity = capacity;
   return GPUOPT_OK;
+}
+
+static gpuopt_status reserve(gpuopt_context *ctx, gpuopt_runs *runs, int64_t count) {
+  return count <= runs->capacity ? GPUOPT_OK : resize(ctx, runs, 15 + count + runs->capacity / 2);
+}
+
+gpuopt_status gpuopt_runs_trim(gpuopt_context *ctx, gpuopt_runs *runs) {
+  return runs->count == runs->capacity ? GPUOPT_OK : resize(ctx, runs, runs->count);
 }
 
 gpuopt_status gpuopt_runs_append(gpuopt_context *ctx, gpuopt_runs *runs, gpuopt_run run) {

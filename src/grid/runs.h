@@ -18,6 +18,8 @@ typedef struct gpuopt_runs {
 } gpuopt_runs;
 
 void gpuopt_runs_free(gpuopt_context *ctx, gpuopt_runs *runs);
+/* Gives back the room for growth, of a list that is kept. */
+gpuopt_status gpuopt_runs_trim(gpuopt_context *ctx, gpuopt_runs *runs);
 /* For the list to stay sorted, `run` must start at or after its end. An empty one is dropped. */
 gpuopt_status gpuopt_runs_append(gpuopt_context *ctx, gpuopt_runs *runs, gpuopt_run run);
 /* Lays `more` over `runs`. Where they overlap, values add or else those of `more` win. */

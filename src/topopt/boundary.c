@@ -250,6 +250,7 @@ gpuopt_status gpuopt_problem_resolve(gpuopt_problem *problem, const gpuopt_probl
     status = add_passive(problem, &space, &options->passive[i], i, &passive);
   if (!status && options->domain) status = gpuopt_domain_void_outside(&space, &passive);
   if (!status) status = check_posed(problem, &space, &loads);
+  if (!status) status = gpuopt_runs_trim(problem->object.ctx, &problem->supports.all);
   gpuopt_runs held = {0};
   if (!status) status = gpuopt_runs_merge(problem->object.ctx, &held, &problem->supports.all, false);
   if (!status) status = gpuopt_runs_merge(problem->object.ctx, &held, &problem->supports.film, false);
