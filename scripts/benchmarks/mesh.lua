@@ -1,12 +1,11 @@
 -- A cantilever of 2 x 1 x 1 on a mesh: the operator, a solve of the solid part, and design iterations.
 --
---   gpuopt run --quiet scripts/benchmarks/mesh.lua [--operator | --solve] tet:1e6 hex:1e6 ...
+--   gpuopt run --quiet scripts/benchmarks/mesh.lua [--solve] tet:1e6 hex:1e6 ...
 --
--- Sizes must rise in memory, since the peak is the process's. A flag names the last part to run.
+-- Sizes must rise in memory, since the peak is the process's. --solve leaves out the design iterations.
 local gpuopt = require "gpuopt"
 
 local ITERATIONS = 10
-local FLAGS = {["--operator"] = true, ["--solve"] = true}
 -- The corners of each cell of a cube, by bits.
 local CUBES = {
   hex = {{0, 1, 3, 2, 4, 5, 7, 6}},
@@ -58,7 +57,8 @@ end
 
 ---@param shape string
 ---@param wanted number cells
-local function run(shape, wanted)
+---@param designs boolean
+local function run(shape, wanted, designs)
   local mesh <close> = block(CUBES[shape], math.floor((wanted / 2 / #CUBES[shape]) ^ (1 / 3) + 0.5))
   local problem <close> = gpuopt.topopt.problem {grid = mesh, supports = {{where = {x = 0}}},
     loads = {{where = {x = 2, z = 0}, force = {0, 0, -1}}}}
@@ -66,17 +66,13 @@ local function run(shape, wanted)
   local K, u, y = problem:operator(solid), mesh:node_field(), mesh:node_field()
   K:apply(u, y)
   local apply = seconds(function() for _ = 1, 5 do K:apply(u, y) end end) / 5
-  local setup, solve, info = 0, 0, {iterations = 0}
-  if arg[1] ~= "--operator" then
-    local multigrid
-    setup = seconds(function() multigrid = gpuopt.multigrid(K) end)
-    local rhs <close> = problem:rhs(solid)
-    solve = seconds(function() info = select(2, gpuopt.cg(K, rhs, {preconditioner = multigrid})) end)
-    multigrid:free()
-  end
-  for _, object in ipairs {K, u, y} do object:free() end
+  local multigrid, info
+  local setup = seconds(function() multigrid = gpuopt.multigrid(K) end)
+  local rhs <close> = problem:rhs(solid)
+  local solve = seconds(function() info = select(2, gpuopt.cg(K, rhs, {preconditioner = multigrid})) end)
+  for _, object in ipairs {multigrid, K, u, y} do object:free() end
   local step, steps = 0, 0
-  if not FLAGS[arg[1]] then
+  if designs then
     local history = gpuopt.topopt.minimize {problem = problem, volume_fraction = 0.3,
       max_iterations = ITERATIONS}.history
     for i = 2, ITERATIONS do step, steps = step + history[i].seconds, steps + history[i].solver_iterations end
@@ -89,6 +85,6 @@ end
 print "        cells device  K, ns/cell  setup s  solve s   CG  design s     CG  B/cell"
 for _, word in ipairs(arg) do
   local shape, cells = word:match "^(%a+):(.*)$"
-  assert(FLAGS[word] or CUBES[shape] and tonumber(cells), "a mesh is written as tet:1e6 or hex:1e6")
-  if shape then run(shape, tonumber(cells) or 0) end
+  assert(word == "--solve" or CUBES[shape] and tonumber(cells), "a mesh is written as tet:1e6 or hex:1e6")
+  if shape then run(shape, tonumber(cells) or 0, arg[1] ~= "--solve") end
 end
