@@ -75,11 +75,6 @@ static gpuopt_status check_column(const gpuopt_array *array, int64_t column) {
   return GPUOPT_OK;
 }
 
-/* The columns of a node field are its components. Those of a 2D cell field are its planes. */
-static bool columns_are_components(const gpuopt_array *array) {
-  return array->layout.owner && array->shape[0] > array->layout.plane_points;
-}
-
 static gpuopt_status copy_component(const gpuopt_array *field, int64_t component, gpuopt_array **result) {
   gpuopt_array model = *field;
   model.shape[1] = model.layout.components = 1;
@@ -109,8 +104,7 @@ gpuopt_status gpuopt_array_column(const gpuopt_array *array, int64_t column, gpu
   *result = NULL;
   gpuopt_status status = check_column(array, column);
   if (status != GPUOPT_OK) return status;
-  if (columns_are_components(array))
-    return gpuopt_array_deliver(copy_component(array, column, result), result);
+  if (array->layout.on_nodes) return gpuopt_array_deliver(copy_component(array, column, result), result);
   gpuopt_array *whole;
   status = gpuopt_array_whole(array, &whole);
   if (status == GPUOPT_OK) status = gpuopt_comm_agree(array->layout.comm, copy_rows(whole, column, result));

@@ -16,6 +16,15 @@ end
 
 local function wavy(x, y, z) return 0.55 + 0.4 * math.sin(3 * x + 5 * y + 7 * (z or 0)) end
 
+t.case("a column of a node field is a node field", function()
+  local mesh = box {3, 2}
+  local u = pose(mesh, {supports = {{where = {x = 0}}}, gravity = {0, -1}}):solve(mesh:field(1)).u
+  local sag = u:column(2)
+  t.equal(sag.shape, {12, 1})
+  for node = 1, 12 do t.equal(sag:get(node, 1), u:get(node, 2)) end
+  t.fails("invalid", "cell and node fields do not mix", function() return sag + mesh:field(1) end)
+end)
+
 for name, shape in pairs(SHAPES) do
   local counts, dimension = shape[1], #shape[1]
   local mesh = box(counts, {split = shape[2], jitter = 0.2})
