@@ -111,7 +111,7 @@ static gpuopt_status add_entry(gpuopt_problem *problem, const gpuopt_domain *spa
 static gpuopt_status add_support(gpuopt_problem *problem, const gpuopt_domain *space,
                                  const gpuopt_support *support, int index) {
   const bool *fixed = problem->physics == GPUOPT_HEAT ? (const bool[3]){true} : support->fixed;
-  const double value = isfinite(support->value) ? support->value - problem->base : support->value;
+  const double value = support->value;
   if (!fixed[0] && !fixed[1] && !fixed[2])
     return gpuopt_fail(problem->object.ctx, GPUOPT_INVALID, "topopt.problem: supports[%d] holds no direction",
                        index + 1);
@@ -239,7 +239,6 @@ gpuopt_status gpuopt_problem_resolve(gpuopt_problem *problem, const gpuopt_probl
       options->domain ? gpuopt_domain_init(&space, problem->grid, options->domain) : GPUOPT_OK;
   problem->domain_cells = options->domain ? gpuopt_runs_size(&space.cells) : cells;
   problem->domain_share = share_of(problem, options->domain ? &space.cells : NULL);
-  problem->base = gpuopt_heat_base(options) + 0.0;
   for (int i = 0; i < options->support_count && !status; i++)
     status = add_support(problem, &space, &options->supports[i], i);
   for (int i = 0; i < options->load_count && !status; i++)

@@ -5,11 +5,12 @@
 #include <math.h>
 #include <stdio.h>
 
-double gpuopt_heat_base(const gpuopt_problem_options *options) {
-  if (options->physics != GPUOPT_HEAT) return 0;
-  return options->support_count > 0      ? options->supports[0].value
-         : options->convection_count > 0 ? options->convection[0].ambient
-                                         : 0;
+/* The first of the supports' temperatures that later ones have left some node, or else the first ambient. */
+static double first_temperature(const gpuopt_problem_options *options, const gpuopt_runs *held) {
+  for (int i = 0; i < options->support_count; i++)
+    for (int64_t r = 0; r < held->count; r++)
+      if (held->items[r].value == options->supports[i].value) return held->items[r].value;
+  return options->convection_count > 0 ? options->convection[0].ambient : 0;
 }
 
 /* Scales `shares` in place, and adds them to `sum`. */
@@ -54,6 +55,9 @@ static gpuopt_status add_convection(gpuopt_problem *problem, const gpuopt_runs *
 
 gpuopt_status gpuopt_heat_resolve(gpuopt_problem *problem, const gpuopt_problem_options *options,
                                   const gpuopt_domain *domain, gpuopt_runs *loads, gpuopt_runs *inflow) {
+  const gpuopt_runs *held = &problem->supports.all;
+  problem->base = first_temperature(options, held) + 0.0; /* -0 is no other setting than 0 */
+  for (int64_t r = 0; r < held->count; r++) held->items[r].value -= problem->base;
   const gpuopt_runs whole = {&(gpuopt_run){0, problem->domain_cells, 1}, 1, 1};
   const gpuopt_runs *cells = options->domain ? &domain->cells : &whole;
   gpuopt_status status =

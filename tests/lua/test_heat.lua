@@ -45,6 +45,18 @@ t.case("f32 keeps a difference of millikelvins at room temperature", function()
   t.near(state:compliance() / (6e-5 * (293 + 64e-5)), 1, 1e-9)
 end)
 
+t.case("a support that a later one overrides leaves no trace", function()
+  local function held(value, options)
+    options.supports = {{where = {x = 0, y = {2, 4}}, value = 1e6}, {where = {x = 0}, value = value}}
+    return pose({64, 6}, options, "f32")
+  end
+  local problem, grid = held(293, {loads = {{where = {x = 64}, heat = 6e-5}}})
+  local state = problem:solve(grid:field(1))
+  t.near(state:energy() / (6e-5 * 64e-5), 1, 1e-5)
+  t.near(state.u:max(), 293 + 64e-5, 2e-5)
+  t.fails("invalid", "no heat flows", held, 293, {})
+end)
+
 t.case("a good conductor sheds its heat over the surface of its domain", function()
   local function l_shape(x, y, z) return z > 1 and z < 5 and x > 2 and y < 6 and (x < 5 or y < 2) end
   local problem, grid = pose({8, 8, 6}, {domain = l_shape, material = {conductivity = 1e7}, xmin = 1e-15,
