@@ -7,7 +7,6 @@
 
 typedef struct lumping {
   const gpuopt_cells *host;
-  const gpuopt_runs *cells;
   bool *selected, *inside; /* by node and by cell */
   double *weights;
 } lumping;
@@ -139,7 +138,7 @@ gpuopt_status gpuopt_mesh_lump(const gpuopt_mesh *mesh, const gpuopt_runs *cells
                                const gpuopt_named_set *set, gpuopt_carrier carrier, gpuopt_runs *nodes) {
   gpuopt_context *ctx = mesh->device->ctx;
   const int count = mesh->host.node_count;
-  lumping self = {&mesh->host, cells, gpuopt_host_allocate(ctx, count, 1),
+  lumping self = {&mesh->host, gpuopt_host_allocate(ctx, count, 1),
                   gpuopt_host_allocate(ctx, mesh->host.count, 1),
                   gpuopt_host_allocate(ctx, count, sizeof(double))};
   gpuopt_status status = self.selected && self.inside && self.weights ? GPUOPT_OK : GPUOPT_MEMORY;
