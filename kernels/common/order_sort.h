@@ -22,7 +22,7 @@ GPUOPT_INLINE void insertion_sort(order_key *keys, int64_t count) {
 enum { SORT_RUN = 8, MERGE_CHUNK = 8 };
 GPUOPT_INLINE void sort_run(order_key *keys, order_key *, int64_t count) { insertion_sort(keys, count); }
 #else
-#include "cpu/radix.h"
+#include "common/order_radix.h"
 enum { SORT_RUN = 1 << 16, MERGE_CHUNK = 1 << 12 };
 
 static void sort_word(order_key *keys, order_key *spare, int64_t count, int shift) {

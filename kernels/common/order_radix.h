@@ -1,6 +1,6 @@
-/* One thread's radix sort of a run of keys that fits its cache. A part of common/order_sort.h. */
-#ifndef GPUOPT_KERNELS_CPU_RADIX_H
-#define GPUOPT_KERNELS_CPU_RADIX_H
+/* One thread's radix sort of a run of keys that fits its cache. A part of order_sort.h, on the CPU. */
+#ifndef GPUOPT_KERNELS_ORDER_RADIX_H
+#define GPUOPT_KERNELS_ORDER_RADIX_H
 
 #include "common/order_keys.h"
 
