@@ -4,7 +4,7 @@ file(GLOB engine_sources CONFIGURE_DEPENDS
 
 # The engine with its internals in view, which the unit tests link too.
 get_property(kernel_objects GLOBAL PROPERTY GPUOPT_KERNEL_OBJECTS)
-gpuopt_embed(gpuopt_jit_headers ${PROJECT_SOURCE_DIR}/kernels jit/* common/philox.h)
+gpuopt_embed(gpuopt_jit_headers ${PROJECT_SOURCE_DIR}/kernels jit/* common/evolution_data.h common/philox.h)
 add_library(gpuopt_engine STATIC ${engine_sources} gpuopt_jit_headers.c ${kernel_objects})
 target_include_directories(gpuopt_engine PUBLIC . ../kernels)
 target_link_libraries(gpuopt_engine

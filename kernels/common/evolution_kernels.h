@@ -7,7 +7,7 @@
 
 #include <math.h>
 
-#include "jit/evolution_data.h"
+#include "common/evolution_data.h"
 
 struct gpuopt_program;
 

@@ -6,8 +6,8 @@
 #ifndef GPUOPT_KERNELS_EVOLUTION_TRIAL_H
 #define GPUOPT_KERNELS_EVOLUTION_TRIAL_H
 
+#include "common/evolution_data.h"
 #include "common/philox.h"
-#include "jit/evolution_data.h"
 
 /* One island's part of a job. */
 typedef struct de_view {

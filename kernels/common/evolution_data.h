@@ -1,5 +1,5 @@
-/* What differential evolution keeps on a device, and what a launch asks of it. Like everything in this folder
- * it includes no standard header, since NVRTC has none.
+/* What differential evolution keeps on a device, and what a launch asks of it. It includes no standard
+ * header, since NVRTC compiles it too and has none.
  *
  * A point's genes are its variables, or their logarithms, before rounding. They lie in rows that never move:
  * a member has a row and a spare one for its trial, and winning, archiving and sorting only exchange row
