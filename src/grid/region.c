@@ -29,6 +29,17 @@ static double coordinate(const point_set *set, int axis, int64_t index) {
   return gpuopt_grid_coordinate(set->grid, set->location, axis, index);
 }
 
+static gpuopt_status check_box(const gpuopt_grid *grid, const gpuopt_region *box, const char *what) {
+  gpuopt_context *ctx = grid->object.ctx;
+  if (box->bounded[2] && grid->options.dimension == 2)
+    return gpuopt_fail(ctx, GPUOPT_INVALID, "%s has z, but the grid is 2D", what);
+  for (int axis = 0; axis < 3; axis++)
+    if (box->bounded[axis] && !(box->lower[axis] <= box->upper[axis]))
+      return gpuopt_fail(ctx, GPUOPT_INVALID, "%s: %c is [%g, %g]; give the lower bound, then the upper",
+                         what, "xyz"[axis], box -> lower[axis], box -> upper[axis]);
+  return GPUOPT_OK;
+}
+
 /* The first and last index that a box selects along an axis. */
 static gpuopt_status box_range(const point_set *set, const gpuopt_region *box, int axis, const char *what,
                                int64_t range[2]) {
@@ -40,11 +51,6 @@ static gpuopt_status box_range(const point_set *set, const gpuopt_region *box, i
   range[0] = 0;
   range[1] = set->counts[axis] - 1;
   if (!box->bounded[axis]) return GPUOPT_OK;
-  if (axis >= grid->options.dimension)
-    return gpuopt_fail(ctx, GPUOPT_INVALID, "%s has z, but the grid is 2D", what);
-  if (!(lower <= upper))
-    return gpuopt_fail(ctx, GPUOPT_INVALID, "%s: %c is [%g, %g]; give the lower bound, then the upper", what,
-                       name, lower, upper);
   const double first = fmax(0, ceil((lower - grid->options.origin[axis]) / spacing - set->shift - slack));
   const double last =
       fmin((double)range[1], floor((upper - grid->options.origin[axis]) / spacing - set->shift + slack));
@@ -160,7 +166,8 @@ gpuopt_status gpuopt_region_select(gpuopt_grid *grid, const gpuopt_region *regio
   gpuopt_context *ctx = grid->object.ctx;
   const point_set set = point_set_of(grid, location);
   const char *fault = NULL;
-  gpuopt_status status = GPUOPT_OK;
+  gpuopt_status status = region->kind == GPUOPT_REGION_BOX ? check_box(grid, region, what) : GPUOPT_OK;
+  if (status) return status;
   if (grid->mesh && (region->kind == GPUOPT_REGION_BOX || region->kind == GPUOPT_REGION_SET))
     return gpuopt_mesh_select(grid, region, location, what, points);
   if (region->kind == GPUOPT_REGION_BOX)

@@ -25,6 +25,12 @@ t.case("a column of a node field is a node field", function()
   t.fails("invalid", "cell and node fields do not mix", function() return sag + mesh:field(1) end)
 end)
 
+t.case("a box is checked as on voxels", function()
+  local function held(where) return pose(box {3, 2}, {supports = {{where = where}}, gravity = {0, -1}}) end
+  t.fails("invalid", "give the lower bound, then the upper", held, {x = {1, 0}})
+  t.fails("invalid", "z, but the grid is 2D", held, {x = 0, z = 0})
+end)
+
 for name, shape in pairs(SHAPES) do
   local counts, dimension = shape[1], #shape[1]
   local mesh = box(counts, {split = shape[2], jitter = 0.2})
