@@ -259,8 +259,7 @@ void gpuopt_inp_parse(gpuopt_draft *draft, const char *text) {
     read_model(&input);
   }
   gpuopt_draft_resolve(draft);
-  for (int64_t i = 0; i < input.uses.count && !draft->status; i++)
-    gpuopt_inp_add_set(&input.deck, (gpuopt_card_use *)input.uses.items + i);
+  gpuopt_inp_read_sets(&input.deck, input.uses.items, input.uses.count);
   gpuopt_host_free(draft->ctx, input.uses.items);
   gpuopt_deck_free(&input.deck);
 }

@@ -60,7 +60,7 @@ void gpuopt_field_word(gpuopt_cursor *at, char word[GPUOPT_INP_WORD_SIZE]);
 
 /* The scope of the instance whose name is these bytes, or 0. */
 int64_t gpuopt_deck_scope(const gpuopt_deck *deck, const char *name, size_t length);
-/* Applies a card that may name or define a set, once the draft is resolved. */
-void gpuopt_inp_add_set(const gpuopt_deck *deck, const gpuopt_card_use *use);
+/* Gives a resolved draft its sets, from all cards that may name or define one. */
+void gpuopt_inp_read_sets(const gpuopt_deck *deck, const gpuopt_card_use *uses, int64_t count);
 
 #endif

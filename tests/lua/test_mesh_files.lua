@@ -199,6 +199,52 @@ t.case("an .inp as people write it", function()
   end
 end)
 
+t.case("a set that is listed again brings what it has gained", function()
+  local mesh = read(by_hand .. [[
+*NSET, NSET=a
+80
+*NSET, NSET=b
+a, 10, a
+*NSET, NSET=early
+b
+*NSET, NSET=a
+a, 30, b
+*NSET, NSET=b
+a
+*NSET, NSET=c, GENERATE
+10, 50, 40
+10, 50, 40
+10, 50, 20
+]])
+  t.equal({nodes_in(mesh, "a"), nodes_in(mesh, "b")}, {{1, 3, 8}, {1, 3, 8}})
+  t.equal({nodes_in(mesh, "early"), nodes_in(mesh, "c")}, {{1, 8}, {1, 3, 5}})
+  t.fails("io", "nor an earlier node set", read, by_hand .. "*NSET, NSET=a\n10, a\n")
+end)
+
+t.case("sets that are given many times take linear time", function()
+  local n = 20000
+  local function seconds(cards)
+    local lines = {"*NODE, NSET=all\n1, 0, 0\n2, 0, 1"}
+    for i = 1, n do
+      lines[#lines + 1] = ("*NODE, NSET=all\n%d, %d, 0\n%d, %d, 1"):format(2 * i + 1, i, 2 * i + 2, i)
+      lines[#lines + 1] = ("*ELEMENT, TYPE=CPS4, ELSET=body\n%d, %d, %d, %d, %d"):format(
+        i, 2 * i - 1, 2 * i + 1, 2 * i + 2, 2 * i)
+      lines[#lines + 1] = cards:gsub("#", i)
+    end
+    local text, started = table.concat(lines, "\n") .. "\n", os.clock()
+    local mesh <close> = read(text)
+    t.equal(mesh.cells, {n})
+    return os.clock() - started
+  end
+  local plain = seconds "*NSET, NSET=a\n#"
+  for _, cards in ipairs {
+    "*NSET, NSET=all\nall", "*NSET, NSET=a, ELSET=body", "*ELSET, ELSET=a, GENERATE\n1, " .. n,
+    "*ELSET, ELSET=a\nbody\n*ELSET, ELSET=body\na",
+  } do
+    assert(seconds(cards) < 10 * plain, cards) -- reading each list in full takes over 50 times as long
+  end
+end)
+
 t.case("the sides have Abaqus' numbers", function()
   local sides = {
     cube = {{1, 2, 3, 4}, {5, 6, 7, 8}, {1, 2, 5, 6}, {2, 3, 6, 7}, {3, 4, 7, 8}, {1, 4, 5, 8}},
