@@ -38,11 +38,6 @@ WIDE_INLINE wide student_tangent(student_score score, wide log_scale) {
   return score.sine * wide_exp(score.log_secant - log_scale);
 }
 
-/* The log-density of the tangent. */
-WIDE_INLINE wide student_log_pdf(const gpuopt_student *student, student_score score) {
-  return student->log_peak - (student->df + 1) * score.log_secant;
-}
-
 /* For sine >= 0. */
 WIDE_INLINE wide student_ratio(const gpuopt_student *student, wide sine) {
   const wide shrink = 1.0 / (1.0 + student->stretch * sine), x = ((1 + student->stretch) * sine) * shrink;

@@ -167,30 +167,19 @@ static void close_attribute(const attribute *found) {
   gpuopt_h5_drop(found->id);
 }
 
-/* Both kinds of value take 8 bytes. */
-static gpuopt_status get_values(gpuopt_h5_reader *reader, const char *object, const char *name, bool integers,
-                                int capacity, void *values, int *count) {
+gpuopt_status gpuopt_h5_get_integers(gpuopt_h5_reader *reader, const char *object, const char *name,
+                                     int capacity, int64_t *values, int *count) {
   attribute found;
   gpuopt_status status = open_attribute(reader, object, name, &found);
   *count = (found.kind == H5T_INTEGER || found.kind == H5T_FLOAT) && found.count <= capacity
                ? (int)found.count
                : 0;
-  if (*count > 0 && H5Aread(found.id, integers ? H5T_NATIVE_INT64 : H5T_NATIVE_DOUBLE, values) < 0)
+  if (*count > 0 && H5Aread(found.id, H5T_NATIVE_INT64, values) < 0)
     status = gpuopt_h5_reader_fail(reader, object);
   close_attribute(&found);
   gpuopt_comm_spread(reader->comm, count, sizeof *count, 0);
-  gpuopt_comm_spread(reader->comm, values, (size_t)*count * sizeof(double), 0);
+  gpuopt_comm_spread(reader->comm, values, (size_t)*count * sizeof *values, 0);
   return gpuopt_comm_agree(reader->comm, status);
-}
-
-gpuopt_status gpuopt_h5_get_integers(gpuopt_h5_reader *reader, const char *object, const char *name,
-                                     int capacity, int64_t *values, int *count) {
-  return get_values(reader, object, name, true, capacity, values, count);
-}
-
-gpuopt_status gpuopt_h5_get_numbers(gpuopt_h5_reader *reader, const char *object, const char *name,
-                                    int capacity, double *values, int *count) {
-  return get_values(reader, object, name, false, capacity, values, count);
 }
 
 static gpuopt_status collect_attribute(collector *self, const char *object, const attribute *found) {

@@ -38,8 +38,6 @@ gpuopt_status gpuopt_h5_list(gpuopt_h5_reader *reader, gpuopt_texts *names);
 /* Attributes. One that is absent, of another kind, or has more than `capacity` values gives a count of 0. */
 gpuopt_status gpuopt_h5_get_integers(gpuopt_h5_reader *reader, const char *object, const char *name,
                                      int capacity, int64_t *values, int *count);
-gpuopt_status gpuopt_h5_get_numbers(gpuopt_h5_reader *reader, const char *object, const char *name,
-                                    int capacity, double *values, int *count);
 gpuopt_status gpuopt_h5_get_texts(gpuopt_h5_reader *reader, const char *object, const char *name,
                                   gpuopt_texts *texts);
 

@@ -21,7 +21,7 @@ typedef struct batch {
   double *results;
 } batch;
 
-void *callback_new(script_call *call, int index, callback_options options) {
+static void *callback_new(script_call *call, int index, callback_options options) {
   if (!lua_isfunction(call->L, index)) value_refuse(call, index, options.what, "a function");
   callback *self = call_scratch(call, 1, sizeof *self);
   *self = (callback){call, options, call_keep(call, index, NULL, NULL)};
@@ -85,7 +85,8 @@ gpuopt_status callback_protect(script_call *call, bool split, lua_CFunction body
   return GPUOPT_INVALID;
 }
 
-gpuopt_status callback_evaluate(void *user, int64_t count, const double *const *inputs, double *results) {
+static gpuopt_status callback_evaluate(void *user, int64_t count, const double *const *inputs,
+                                       double *results) {
   const callback *self = user;
   batch work = {self, count, inputs, results};
   return callback_protect(self->call, self->options.split, run_batch, &work);

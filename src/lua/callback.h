@@ -12,11 +12,7 @@ typedef struct callback_options {
   bool split;     /* each rank runs it for its own part of a field */
 } callback_options;
 
-/* The `user` pointer that makes callback_evaluate call the function at `index`, valid until the call ends. */
-void *callback_new(script_call *call, int index, callback_options options);
-gpuopt_batch_function callback_evaluate;
-
-/* For callbacks of other shapes: runs `body`, whose one argument is `work` as a light userdata, and keeps its
+/* For a callback of any shape: runs `body`, whose one argument is `work` as a light userdata, and keeps its
  * error for callback_check. `split` is as above. */
 gpuopt_status callback_protect(script_call *call, bool split, lua_CFunction body, void *work);
 

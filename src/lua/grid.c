@@ -66,15 +66,15 @@ static int new_grid(script_call *call) {
   return 1;
 }
 
-gpuopt_array *grid_push_field(script_call *call, gpuopt_grid *grid, gpuopt_location location,
-                              int components) {
+static gpuopt_array *push_zero_field(script_call *call, gpuopt_grid *grid, gpuopt_location location,
+                                     int components) {
   gpuopt_array **field = array_push(call);
   CALL_ENGINE(call, gpuopt_field_new(grid, location, components, field));
   return *field;
 }
 
 gpuopt_array *grid_push_output(script_call *call, gpuopt_grid *grid, int index) {
-  if (lua_isnil(call->L, index)) return grid_push_field(call, grid, GPUOPT_CELLS, 1);
+  if (lua_isnil(call->L, index)) return push_zero_field(call, grid, GPUOPT_CELLS, 1);
   lua_pushvalue(call->L, index);
   return array_check(call, -1, "out");
 }
@@ -115,7 +115,7 @@ static void fill_field(script_call *call, gpuopt_array *field, int index) {
 }
 
 static int new_cell_field(script_call *call) {
-  fill_field(call, grid_push_field(call, grid_check(call, 1, NULL), GPUOPT_CELLS, 1), 2);
+  fill_field(call, push_zero_field(call, grid_check(call, 1, NULL), GPUOPT_CELLS, 1), 2);
   return 1;
 }
 
@@ -123,7 +123,7 @@ static int new_node_field(script_call *call) {
   gpuopt_grid *grid = grid_check(call, 1, NULL);
   int components = lua_isnil(call->L, 2) ? gpuopt_grid_describe(grid)->dimension
                                          : (int)value_integer(call, 2, "components", &range_count);
-  fill_field(call, grid_push_field(call, grid, GPUOPT_NODES, components), 3);
+  fill_field(call, push_zero_field(call, grid, GPUOPT_NODES, components), 3);
   return 1;
 }
 

@@ -15,8 +15,6 @@ extern const char *const grid_comms[];
 void grid_push(script_call *call, gpuopt_grid *grid);
 /* The grid at `index`, for work that is collective over it. `what` is as in handle_check. */
 gpuopt_grid *grid_check(script_call *call, int index, const char *what);
-/* Pushes a field of zeros. */
-gpuopt_array *grid_push_field(script_call *call, gpuopt_grid *grid, gpuopt_location location, int components);
 /* Pushes and returns the array at `index`, or if that is nil, a new cell field. */
 gpuopt_array *grid_push_output(script_call *call, gpuopt_grid *grid, int index);
 
