@@ -82,11 +82,6 @@ static gpuopt_dependence dependence_of(script_call *call, const gpuopt_pair *pai
   return dependence;
 }
 
-static void set_number(lua_State *L, const char *key, double value) {
-  lua_pushnumber(L, value);
-  lua_setfield(L, -2, key);
-}
-
 enum { TAU, TAILS };
 
 static int dependence(script_call *call) {
@@ -100,10 +95,10 @@ static int dependence(script_call *call) {
     return 1;
   }
   lua_createtable(call->L, 0, 4);
-  set_number(call->L, "lower", found.lower);
-  set_number(call->L, "upper", found.upper);
-  set_number(call->L, "lower_upper", found.lower_upper);
-  set_number(call->L, "upper_lower", found.upper_lower);
+  value_set_number(call->L, "lower", found.lower);
+  value_set_number(call->L, "upper", found.upper);
+  value_set_number(call->L, "lower_upper", found.lower_upper);
+  value_set_number(call->L, "upper_lower", found.upper_lower);
   return 1;
 }
 
@@ -134,9 +129,9 @@ static void push_edge(script_call *call, const gpuopt_copula *model, const gpuop
   value_set_integer(L, "rotation", edge->pair.rotation);
   push_parameters(L, &edge->pair);
   lua_setfield(L, -2, "parameters");
-  set_number(L, "tau", dependence_of(call, &edge->pair).tau);
+  value_set_number(L, "tau", dependence_of(call, &edge->pair).tau);
   const double loglik = gpuopt_vine_edge_loglik(model, number);
-  if (!isnan(loglik)) set_number(L, "loglik", loglik);
+  if (!isnan(loglik)) value_set_number(L, "loglik", loglik);
 }
 
 static int edges(script_call *call) {

@@ -179,24 +179,14 @@ static int least(script_call *call) {
   return 1;
 }
 
-static void set_number(lua_State *L, const char *key, double value) {
-  lua_pushnumber(L, value);
-  lua_setfield(L, -2, key);
-}
-
-static void set_boolean(lua_State *L, const char *key, bool value) {
-  lua_pushboolean(L, value);
-  lua_setfield(L, -2, key);
-}
-
 static void push_entry(lua_State *L, gpuopt_de_entry entry) {
   lua_createtable(L, 0, 6);
   value_set_integer(L, "generation", entry.generation);
   value_set_integer(L, "population", entry.population);
   value_set_integer(L, "evaluations", entry.evaluations);
-  set_number(L, "value", entry.value);
-  set_number(L, "violation", entry.violation);
-  set_number(L, "seconds", entry.seconds);
+  value_set_number(L, "value", entry.value);
+  value_set_number(L, "violation", entry.violation);
+  value_set_number(L, "seconds", entry.seconds);
 }
 
 static int latest(script_call *call) {
@@ -217,8 +207,8 @@ static void push_stats(script_call *call, const gpuopt_de_report *report) {
   value_set_integer(L, "restarts", report->restarts);
   value_set_integer(L, "bytes_sent", report->bytes_sent);
   value_set_integer(L, "peak_memory", (int64_t)gpuopt_context_memory(call->ctx).peak);
-  set_number(L, "compute_seconds", report->compute_seconds);
-  set_number(L, "communication_seconds", report->communication_seconds);
+  value_set_number(L, "compute_seconds", report->compute_seconds);
+  value_set_number(L, "communication_seconds", report->communication_seconds);
   value_set_string(L, "strategy", report->strategy);
 }
 
@@ -243,10 +233,10 @@ static int result(script_call *call) {
     value_push_numbers(L, self->dimension, report.x);
     lua_setfield(L, -2, "x");
   }
-  set_number(L, "value", report.value);
-  set_number(L, "violation", report.violation);
-  set_boolean(L, "feasible", report.feasible);
-  set_boolean(L, "compiled", self->compiled);
+  value_set_number(L, "value", report.value);
+  value_set_number(L, "violation", report.violation);
+  value_set_boolean(L, "feasible", report.feasible);
+  value_set_boolean(L, "compiled", self->compiled);
   value_set_integer(L, "evaluations", report.evaluations);
   value_set_integer(L, "generations", report.generations);
   value_set_integer(L, "islands", report.islands);

@@ -45,11 +45,9 @@ static int new_multigrid(script_call *call) {
 
 static void push_info(lua_State *L, gpuopt_solve_info info) {
   lua_createtable(L, 0, 4);
-  lua_pushboolean(L, info.converged);
-  lua_setfield(L, -2, "converged");
+  value_set_boolean(L, "converged", info.converged);
   value_set_integer(L, "iterations", info.iterations);
-  lua_pushnumber(L, info.residual);
-  lua_setfield(L, -2, "residual");
+  value_set_number(L, "residual", info.residual);
   value_set_string(L, "reason", info.reason);
 }
 

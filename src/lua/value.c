@@ -141,6 +141,16 @@ void value_set_integer(lua_State *L, const char *key, int64_t value) {
   lua_setfield(L, -2, key);
 }
 
+void value_set_number(lua_State *L, const char *key, double value) {
+  lua_pushnumber(L, value);
+  lua_setfield(L, -2, key);
+}
+
+void value_set_boolean(lua_State *L, const char *key, bool value) {
+  lua_pushboolean(L, value);
+  lua_setfield(L, -2, key);
+}
+
 void value_push_integers(lua_State *L, int count, const int64_t *values) {
   lua_createtable(L, count, 0);
   for (int i = 0; i < count; i++) {

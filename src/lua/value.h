@@ -41,6 +41,8 @@ const char *value_push_entry(script_call *call, int index, const char *what, int
 /* Set a field of the table on top of the stack. */
 void value_set_string(lua_State *L, const char *key, const char *value);
 void value_set_integer(lua_State *L, const char *key, int64_t value);
+void value_set_number(lua_State *L, const char *key, double value);
+void value_set_boolean(lua_State *L, const char *key, bool value);
 /* Push a new list. */
 void value_push_integers(lua_State *L, int count, const int64_t *values);
 void value_push_numbers(lua_State *L, int count, const double *values);
