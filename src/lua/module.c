@@ -2,7 +2,7 @@
 #include "array.h"
 #include "embedded.h"
 #include "error.h"
-#include "module/launcher.h"
+#include "launcher.h"
 #include "subjects.h"
 
 #include <gpuopt/lua.h>

@@ -1,4 +1,5 @@
-#include "launcher.h"
+/* Makes one job of the stock interpreters that mpirun or srun has started. */
+#include "lua/launcher.h"
 
 #include "cli/job.h"
 

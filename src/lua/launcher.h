@@ -1,6 +1,6 @@
-/* Makes one job of the stock interpreters that mpirun or srun has started. */
-#ifndef GPUOPT_MODULE_LAUNCHER_H
-#define GPUOPT_MODULE_LAUNCHER_H
+/* A hook for the Lua module, called before `require` makes a context. In the libraries it does nothing. */
+#ifndef GPUOPT_LUA_LAUNCHER_H
+#define GPUOPT_LUA_LAUNCHER_H
 
 #include <gpuopt/core.h>
 
