@@ -1,9 +1,9 @@
 /* Data files on failing devices, disks and allocations, and as guests of a host. */
 #include "support/arrays.h"
+#include "support/host_hdf5.h"
 #include "support/mock_gpu.h"
 
 #include <gpuopt/io.h>
-#include <hdf5.h>
 #include <signal.h>
 #include <stdio.h>
 #include <sys/resource.h>
@@ -92,22 +92,13 @@ START_TEST(different_paths_give_a_warning) {
 }
 END_TEST
 
-static herr_t count_reports(hid_t stack, void *count) {
-  (void)stack;
-  ++*(int *)count;
-  return 0;
-}
-
 START_TEST(every_allocation_may_fail_and_hdf5_is_left_as_it_was) {
   bench self = open_bench(_i, 0);
-  int reports = 0;
-  ck_assert_int_ge(H5Eset_auto2(H5E_DEFAULT, count_reports, &reports), 0);
+  int reports;
+  host_hdf5_begin(&reports);
   fail_each_allocation(write_file, &self);
   if (_i < READABLE) ck_assert_int_gt(fail_each_allocation(read_and_release, &self), 3);
-  ck_assert_int_eq(H5Fget_obj_count(H5F_OBJ_ALL, H5F_OBJ_ALL), 0);
-  ck_assert_int_lt(H5Gclose(H5I_INVALID_HID), 0);
-  ck_assert_int_eq(reports, 1);
-  H5Eset_auto2(H5E_DEFAULT, NULL, NULL);
+  host_hdf5_expect_untouched(&reports);
   close_bench(&self);
 }
 END_TEST

@@ -1,10 +1,10 @@
 /* The writers on failing disks, devices and allocations, and as guests of a host. What they write is checked
  * in tests/output. */
 #include "support/arrays.h"
+#include "support/host_hdf5.h"
 #include "support/mock_gpu.h"
 
 #include <gpuopt/io.h>
-#include <hdf5.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -188,23 +188,13 @@ START_TEST(a_failure_loses_no_frame) {
 }
 END_TEST
 
-static herr_t count_reports(hid_t stack, void *count) {
-  (void)stack;
-  ++*(int *)count;
-  return 0;
-}
-
 START_TEST(the_hosts_hdf5_is_left_as_it_was) {
   bench self = open_bench(VTKHDF);
-  int reports = 0;
-  ck_assert_int_ge(H5Eset_auto2(H5E_DEFAULT, count_reports, &reports), 0);
+  int reports;
+  host_hdf5_begin(&reports);
   fail_each_allocation(replace_old, &self);
   EXPECT_FAILURE(with_room(replace_old, &self, 0), GPUOPT_IO, "make room");
-  ck_assert_int_eq(reports, 0);
-  ck_assert_int_eq(H5Fget_obj_count(H5F_OBJ_ALL, H5F_OBJ_ALL), 0);
-  ck_assert_int_lt(H5Gclose(H5I_INVALID_HID), 0);
-  ck_assert_int_eq(reports, 1);
-  H5Eset_auto2(H5E_DEFAULT, NULL, NULL);
+  host_hdf5_expect_untouched(&reports);
   close_bench(&self);
 }
 END_TEST
