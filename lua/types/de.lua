@@ -65,7 +65,7 @@
 ---@field non_finite integer
 ---@field migrants integer
 ---@field restarts integer
----@field strategy string how migrants really travel
+---@field strategy string how migrants really travel, or "none"
 ---@field bytes_sent integer
 ---@field compute_seconds number on this rank
 ---@field communication_seconds number on this rank

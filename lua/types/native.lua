@@ -79,7 +79,7 @@ function gpuopt.grid(options) end
 function gpuopt.mesh(options) end
 
 ---@param stencil gpuopt.Stencil
----@param options? {kind?: "geometric"}
+---@param options? {kind?: "geometric"|"algebraic"} by default, the first for voxels and the second for a mesh
 ---@return gpuopt.Preconditioner
 function gpuopt.multigrid(stencil, options) end
 

@@ -6,8 +6,8 @@
  *   ends that with the type's one release function, which accepts NULL and never communicates. Objects keep
  *   alive whatever they need, the context included, so they may be released in any order.
  * - A collective call is made by every rank with the same arguments, and fails on all of them or on none.
- * - Zero a struct of options, or take it from its defaults function, and set members by name: later versions
- *   add members at the end.
+ * - Take a struct of options from its defaults function, or zero it if it has none, and set members by name.
+ *   Later versions may add members to any struct, under a new soname: recompile, and the source still holds.
  * - Pointers are to host memory, except in buffer.h, and indices count from 0.
  * - A context and its objects serve one thread at a time. Different contexts may work in different threads at
  *   once. If they have several ranks, MPI must provide MPI_THREAD_MULTIPLE, and contexts that are made at the

@@ -140,7 +140,7 @@ typedef struct gpuopt_de_report {
   bool feasible;
   int64_t evaluations, generations, population, restarts;
   int islands;
-  const char *device, *strategy; /* "cpu" or "cuda:N"; how migrants really travel */
+  const char *device, *strategy; /* "cpu" or "cuda:N"; how migrants really travel, or "none" */
   int64_t gpu_evaluations, cpu_evaluations, non_finite, migrants, bytes_sent; /* over all ranks */
   double compute_seconds, communication_seconds;                              /* on this rank */
   /* Every generation at first. A long run keeps every second, then every fourth and so on, at most 16,384,
