@@ -104,6 +104,11 @@ case("records", [[local p = {x = a, inner = {y = b}}
   local s = 0
   for _, v in pairs {u = 1, v = 2} do s = s + v end
   return p.x + p.inner.y + (p.z or 9) + s]])
+case("pairs gives a list's items before its name", [[local s = 0
+  for _, v in pairs {name = b, a, c, 3} do s = s / 2 + v end
+  for _, v in pairs(table.pack(a, b)) do s = s / 2 + v end
+  for _ in pairs {} do s = 0 end
+  return s]])
 case("lists", [[local u, v = {}, {}
   for i = 1, 1000 do u[i] = a * i end
   for i = 0, 50 do v[i] = i % 2 == 0 and i or c end

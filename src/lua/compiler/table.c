@@ -168,10 +168,13 @@ integer table_size(compiler *c, value table) {
   return o->listed ? o->list.last : integer_constant(o->entries.count - object_names(o));
 }
 
+/* As in Lua, the items of a list come before its names. */
 static void next_entry(compiler *c, const site *to, const object *o, value key) {
   bool named = key.kind == VALUE_STRING;
-  int64_t place = key.kind == VALUE_NIL ? 0 : object_seek(o, named, (named ? key.id : key.i.offset) + 1);
-  if (place == o->entries.count) {
+  int64_t names = object_names(o);
+  int64_t place = key.kind == VALUE_NIL ? names : object_seek(o, named, (named ? key.id : key.i.offset) + 1);
+  if (!named && place == o->entries.count) named = true, place = 0;
+  if (named && place == names) {
     flow_deliver_one(c, to, nil_value());
     return;
   }
