@@ -80,20 +80,27 @@ gpuopt_status gpuopt_points_check(const char *what, const gpuopt_array *points, 
   return GPUOPT_OK;
 }
 
+bool gpuopt_find_misplaced_name(int64_t count, const char *const *given, const char *const *wanted,
+                                int64_t *column, int64_t *other) {
+  int tries = GPUOPT_COPULA_MAX_DIMENSION;
+  for (*column = 0; given && wanted && *column < count && tries > 0; ++*column) {
+    if (strcmp(given[*column], wanted[*column]) == 0) continue;
+    for (*other = 0, tries--; *other < count; ++*other)
+      if (strcmp(given[*column], wanted[*other]) == 0) return true;
+  }
+  return false;
+}
+
 gpuopt_status gpuopt_points_check_names(const char *what, const gpuopt_copula *model,
                                         const gpuopt_array *points) {
-  const char *const *wanted = gpuopt_copula_names(model), *const *given = gpuopt_array_labels(points, 1);
-  for (int j = 0; wanted && given && j < model->dimension; j++) {
-    if (strcmp(given[j], wanted[j]) == 0) continue;
-    for (int k = 0; k < model->dimension; k++)
-      if (strcmp(given[j], wanted[k]) == 0)
-        return gpuopt_fail(
-            model->object.ctx, GPUOPT_INVALID,
-            "%s: column %d is \"%.80s\", which is the model's variable %d; put the columns in the "
-            "model's order, or clear their names",
-            what, j + 1, given[j], k + 1);
-  }
-  return GPUOPT_OK;
+  const char *const *given = gpuopt_array_labels(points, 1);
+  int64_t column, other;
+  if (!gpuopt_find_misplaced_name(model->dimension, given, gpuopt_copula_names(model), &column, &other))
+    return GPUOPT_OK;
+  return gpuopt_fail(model->object.ctx, GPUOPT_INVALID,
+                     "%s: column %d is \"%.80s\", which is the model's variable %d; put the columns in the "
+                     "model's order, or clear their names",
+                     what, (int)column + 1, given[column], (int)other + 1);
 }
 
 gpuopt_status gpuopt_batch_place(gpuopt_context *ctx, const char *what, const char *exec,

@@ -8,6 +8,10 @@
  * from 0 to 1, and a clip_eps out of range. Gives a share of the points, or of their copy in f64. */
 gpuopt_status gpuopt_points_check(const char *what, const gpuopt_array *points, int dimension,
                                   double clip_eps, gpuopt_array **checked);
+/* Finds a column whose name in `given` stands at another place in `wanted`. Either list may be NULL. It tries
+ * as many differing names as a model can have. */
+bool gpuopt_find_misplaced_name(int64_t count, const char *const *given, const char *const *wanted,
+                                int64_t *column, int64_t *other);
 /* Columns count by position. Refuses points of the model's dimension whose names show another order. */
 gpuopt_status gpuopt_points_check_names(const char *what, const gpuopt_copula *model,
                                         const gpuopt_array *points);

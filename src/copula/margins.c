@@ -1,4 +1,5 @@
 /* Between data and the unit cube, by each column's empirical distribution. */
+#include "copula/batch.h"
 #include "core/array_order.h"
 
 #include <gpuopt/copula.h>
@@ -6,7 +7,6 @@
 #include <inttypes.h>
 #include <math.h>
 #include <stdio.h>
-#include <string.h>
 
 /* From this many values on, a GPU sorts faster than the CPU although they must travel both ways. */
 enum { GPU_MIN_VALUES = 200000 };
@@ -99,18 +99,14 @@ gpuopt_status gpuopt_copula_pseudo_obs(const gpuopt_array *data, const char *exe
 
 /* Columns are paired by position, which is surely a mistake if the names say otherwise. */
 static gpuopt_status check_names(const margins_call *call, int64_t columns) {
-  const char *const *wanted = gpuopt_array_labels(call->points, 1);
-  const char *const *names = gpuopt_array_labels(call->data, 1);
-  if (!wanted || !names) return GPUOPT_OK;
-  int64_t column = 0;
-  while (column < columns && strcmp(wanted[column], names[column]) == 0) column++;
-  for (int64_t other = column + 1; other < columns; other++)
-    if (strcmp(wanted[column], names[other]) == 0)
-      return gpuopt_fail(call->data->object.ctx, GPUOPT_INVALID,
-                         "%s: \"%.80s\" is column %" PRId64 " of the points but column %" PRId64
-                         " of the data; put both in one order",
-                         call->what, wanted[column], column + 1, other + 1);
-  return GPUOPT_OK;
+  const char *const *names = gpuopt_array_labels(call->points, 1);
+  int64_t column, other;
+  if (!gpuopt_find_misplaced_name(columns, names, gpuopt_array_labels(call->data, 1), &column, &other))
+    return GPUOPT_OK;
+  return gpuopt_fail(call->data->object.ctx, GPUOPT_INVALID,
+                     "%s: \"%.80s\" is column %" PRId64 " of the points but column %" PRId64
+                     " of the data; put both in one order",
+                     call->what, names[column], column + 1, other + 1);
 }
 
 static gpuopt_status check_shapes(const margins_call *call) {

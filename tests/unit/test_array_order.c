@@ -212,6 +212,9 @@ START_TEST(the_margins_keep_labels_and_refuse_what_does_not_fit) {
   EXPECT_OK(gpuopt_array_set_labels(points, 1, (const char *[]){"q", "p"}));
   EXPECT_FAILURE(gpuopt_copula_quantiles(points, data, NULL, &result), GPUOPT_INVALID,
                  "\"q\" is column 1 of the points but column 2 of the data");
+  EXPECT_OK(gpuopt_array_set_labels(points, 1, (const char *[]){"other", "p"}));
+  EXPECT_FAILURE(gpuopt_copula_quantiles(points, data, NULL, &result), GPUOPT_INVALID,
+                 "\"p\" is column 2 of the points but column 1 of the data");
   gpuopt_array *held[] = {data, points, vector, empty};
   for (int i = 0; i < 4; i++) gpuopt_array_release(held[i]);
 }
