@@ -3,9 +3,9 @@
 --
 --   gpuopt run [--exec cuda] examples/portfolio_cvar.lua [SCENARIOS [HOLDINGS [RETURNS.csv]]]
 --
--- By default there are 20,000 scenarios and at most 4 holdings. The file has a label such as the date in its
--- first column, and a column of returns for each asset, with 0.01 for 1%. Without one, the script makes up 15
--- assets and writes them to returns.csv.
+-- By default there are 20,000 scenarios and at most 4 holdings. The file has a column of returns for each
+-- asset, as 0.01 or 1%, and may have one of dates. Rows with a missing value are left out. Without a file,
+-- the script makes up 15 assets and writes them to returns.csv.
 local gpuopt = require "gpuopt"
 local copula = gpuopt.copula
 
@@ -39,8 +39,17 @@ local function write_made_up_returns(path)
 end
 
 local path = arg[3] or write_made_up_returns "returns.csv"
-local returns = gpuopt.io.read_csv(path, {index = 1, missing = "drop"})
-local assets = returns.shape[2]
+local returns = gpuopt.io.read_csv(path, {missing = "drop"})
+local rows, assets = table.unpack(returns.shape)
+local names = returns.names or {}
+print(("%d complete rows of %d assets"):format(rows, assets))
+assert(rows >= 20, "the worst 5% of the returns need at least 20 complete rows")
+for i = 1, assets do
+  local column = returns:column(i)
+  assert(column:min() >= -1 and column:mean() < 0.5,
+    ("column %s does not look like returns, written as 0.01 or 1%%"):format(names[i] or i))
+end
+
 local families = {"indep", "gaussian", "student", "clayton", "gumbel", "frank"}
 local vine = copula.fit_vine(copula.pseudo_obs(returns), {families = families, criterion = "bic"})
 local losses = copula.quantiles(vine:sample(scenario_count), returns) * -100 -- in percent, on the device
@@ -85,7 +94,6 @@ local result = gpuopt.de.minimize {
   exec = "cpu", -- only the scoring is worth a GPU
 }
 
-local names = returns.names or {}
 for i, weight in ipairs(weights_of(result.x)) do
   if weight > 0 then print(("%-12s %6.2f%%"):format(names[i] or i, 100 * weight)) end
 end
