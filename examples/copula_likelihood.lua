@@ -36,6 +36,7 @@ local best = gpuopt.de.minimize {
   compile = false, -- the work is in the calls on whole arrays
   exec = "cpu", -- of the search alone
 }
+assert(best.reason ~= "interrupted", "interrupted")
 
 local LINE = "%-7s share %.3f, Clayton %.3f, Gumbel %.3f: log-likelihood %.3f"
 print(LINE:format("truth:", TRUTH[1], TRUTH[2], TRUTH[3], log_likelihood(TRUTH)))

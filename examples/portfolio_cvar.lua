@@ -93,6 +93,7 @@ local result = gpuopt.de.minimize {
   parallel = "members",
   exec = "cpu", -- only the scoring is worth a GPU
 }
+assert(result.reason ~= "interrupted", "interrupted")
 
 for i, weight in ipairs(weights_of(result.x)) do
   if weight > 0 then print(("%-12s %6.2f%%"):format(names[i] or i, 100 * weight)) end

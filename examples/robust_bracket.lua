@@ -65,9 +65,11 @@ local training, fresh = draw_factors(1), draw_factors(2)
 ---@param problem gpuopt.Problem
 ---@param objective "compliance"|function
 local function design(name, problem, objective)
-  local density = gpuopt.topopt.minimize {
+  local result = gpuopt.topopt.minimize {
     problem = problem, objective = objective, volume_fraction = 0.3, filter_radius = 2 / height,
-  }.density
+  }
+  assert(result.reason ~= "interrupted", "interrupted")
+  local density = result.density
   print(("%-7s compliance %.2f under the mean load, 95%% CVaR %.1f on fresh scenarios"):format(
     name .. ":", certain:solve(density):compliance(), (risk_of(uncertain:solve(density), fresh))))
   gpuopt.io.write_png(name .. "_bracket.png", density)

@@ -26,7 +26,9 @@ local function bridge_on(piers, comm)
     },
     passive = {{where = {y = {height - 1, height}}, value = 1}},
   }
-  return gpuopt.topopt.minimize {problem = problem, volume_fraction = 0.4, max_iterations = 30}
+  local result = gpuopt.topopt.minimize {problem = problem, volume_fraction = 0.4, max_iterations = 30}
+  assert(result.reason ~= "interrupted", "interrupted") -- an unfinished design is no score
+  return result
 end
 
 local best = gpuopt.de.minimize {
