@@ -40,14 +40,14 @@ static bool find_arguments(const node *first, const node *second, const struct s
 }
 
 /* Gives the number of possible links, and lists them unless `links` is NULL. */
-static int list_links(const storey *at, gpuopt_link *links, gpuopt_column_pair *pairs) {
+static int list_links(const storey *at, gpuopt_tree_link *links, gpuopt_column_pair *pairs) {
   int count = 0;
   for (int second = 1; second < at->node_count; second++)
     for (int first = 0; first < second; first++) {
       const struct side *arguments[2];
       if (!find_arguments(&at->nodes[first], &at->nodes[second], arguments)) continue;
       if (links) {
-        links[count] = (gpuopt_link){.nodes = {first, second}};
+        links[count] = (gpuopt_tree_link){.nodes = {first, second}};
         pairs[count] = (gpuopt_column_pair){.columns = {arguments[0]->column, arguments[1]->column}};
       }
       count++;
@@ -66,7 +66,7 @@ static gpuopt_status measure_taus(storey *at, int count, gpuopt_column_pair *pai
   return status;
 }
 
-static void take_link(storey *at, int edge, const gpuopt_link *link, const gpuopt_column_pair *pair) {
+static void take_link(storey *at, int edge, const gpuopt_tree_link *link, const gpuopt_column_pair *pair) {
   at->edges[edge] = (gpuopt_fitted_edge){.columns = {pair->columns[0], pair->columns[1]},
                                          .tau = pair->tau,
                                          .families = at->job->options.families};
@@ -83,7 +83,7 @@ static gpuopt_status choose_edges(storey *at) {
   const int count = list_links(at, NULL, NULL);
   int chosen[GPUOPT_COPULA_MAX_DIMENSION];
   gpuopt_status status = GPUOPT_MEMORY;
-  gpuopt_link *links = gpuopt_host_allocate(ctx, (size_t)count, sizeof *links);
+  gpuopt_tree_link *links = gpuopt_host_allocate(ctx, (size_t)count, sizeof *links);
   gpuopt_column_pair *pairs = links ? gpuopt_host_allocate(ctx, (size_t)count, sizeof *pairs) : NULL;
   if (!pairs) goto done;
   list_links(at, links, pairs);
@@ -102,14 +102,14 @@ done:
 /* As choose_edges. The edges keep the given vine's order, so its nodes are those of the storey. */
 static gpuopt_status copy_edges(storey *at, const gpuopt_vine *given) {
   const int count = at->node_count - 1, start = gpuopt_vine_tree_start(given->model.dimension, at->tree);
-  gpuopt_link links[GPUOPT_COPULA_MAX_DIMENSION];
+  gpuopt_tree_link links[GPUOPT_COPULA_MAX_DIMENSION];
   gpuopt_column_pair pairs[GPUOPT_COPULA_MAX_DIMENSION];
   for (int edge = 0; edge < count; edge++) {
     const int first = gpuopt_vine_node(given, start + edge, 0),
               second = gpuopt_vine_node(given, start + edge, 1);
     const struct side *arguments[2] = {at->nodes[first].sides, at->nodes[second].sides};
     find_arguments(&at->nodes[first], &at->nodes[second], arguments);
-    links[edge] = (gpuopt_link){.nodes = {first, second}};
+    links[edge] = (gpuopt_tree_link){.nodes = {first, second}};
     pairs[edge] = (gpuopt_column_pair){.columns = {arguments[0]->column, arguments[1]->column}};
   }
   const gpuopt_status status = measure_taus(at, count, pairs);

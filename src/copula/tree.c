@@ -28,7 +28,7 @@ static int root_of(int *parents, int node) {
 }
 
 /* Kruskal's algorithm, which passes over links to a node that has `most_degree` already. */
-static gpuopt_status take_heaviest(gpuopt_context *ctx, int nodes, int count, const gpuopt_link *links,
+static gpuopt_status take_heaviest(gpuopt_context *ctx, int nodes, int count, const gpuopt_tree_link *links,
                                    int most_degree, int *chosen) {
   ranked_link *ranked = gpuopt_host_allocate(ctx, (size_t)count, sizeof *ranked);
   if (!ranked) return GPUOPT_MEMORY;
@@ -51,7 +51,7 @@ static gpuopt_status take_heaviest(gpuopt_context *ctx, int nodes, int count, co
 
 static int position_of(int a, int b) { return a < b ? b * (b - 1) / 2 + a : a * (a - 1) / 2 + b; }
 
-static void take_star(int nodes, const gpuopt_link *links, int *chosen) {
+static void take_star(int nodes, const gpuopt_tree_link *links, int *chosen) {
   int root = 0;
   double most = -1;
   for (int node = 0; node < nodes; node++) {
@@ -67,7 +67,7 @@ static void take_star(int nodes, const gpuopt_link *links, int *chosen) {
 }
 
 /* Lists the nodes of a path from one of its ends. */
-static void walk_path(int nodes, const gpuopt_link *links, const int *chosen, int *path) {
+static void walk_path(int nodes, const gpuopt_tree_link *links, const int *chosen, int *path) {
   int degrees[MOST_NODES] = {0}, neighbour_sums[MOST_NODES] = {0};
   for (int i = 0; i < nodes - 1; i++)
     for (int side = 0; side < 2; side++) {
@@ -80,12 +80,12 @@ static void walk_path(int nodes, const gpuopt_link *links, const int *chosen, in
 }
 
 /* Between two places of the path, of which one may lie past an end. */
-static double weight_between(int nodes, const gpuopt_link *links, const int *path, int i, int j) {
+static double weight_between(int nodes, const gpuopt_tree_link *links, const int *path, int i, int j) {
   return i < 0 || j >= nodes ? 0 : links[position_of(path[i], path[j])].weight;
 }
 
 /* Reverses each stretch for which that makes the path heavier (Croes 1958). True if there was one. */
-static bool reverse_stretches(int nodes, const gpuopt_link *links, int *path) {
+static bool reverse_stretches(int nodes, const gpuopt_tree_link *links, int *path) {
   bool changed = false;
   for (int i = 0; i < nodes; i++)
     for (int j = i + 1; j < nodes; j++) {
@@ -103,7 +103,7 @@ static bool reverse_stretches(int nodes, const gpuopt_link *links, int *path) {
   return changed;
 }
 
-static void improve_path(int nodes, const gpuopt_link *links, int *chosen) {
+static void improve_path(int nodes, const gpuopt_tree_link *links, int *chosen) {
   int path[MOST_NODES];
   walk_path(nodes, links, chosen, path);
   while (reverse_stretches(nodes, links, path)) continue;
@@ -111,7 +111,7 @@ static void improve_path(int nodes, const gpuopt_link *links, int *chosen) {
 }
 
 gpuopt_status gpuopt_tree_span(gpuopt_context *ctx, gpuopt_vine_shape shape, int nodes, int count,
-                               const gpuopt_link *links, int *chosen) {
+                               const gpuopt_tree_link *links, int *chosen) {
   if (shape == GPUOPT_VINE_C) {
     take_star(nodes, links, chosen);
     return GPUOPT_OK;
