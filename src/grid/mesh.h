@@ -32,6 +32,7 @@ typedef struct gpuopt_mesh {
   void *shares; /* of the volume, by cell: on the device, in the grid's type */
   int set_count;
   gpuopt_named_set *sets;
+  int *by_name; /* their places, sorted by name without regard to case */
 } gpuopt_mesh;
 
 /* Takes over `host`'s points and nodes, also if it fails. Lists each node's slots, and copies it all to the
@@ -43,6 +44,8 @@ gpuopt_status gpuopt_mesh_of_voxels(gpuopt_mesh *mesh, const gpuopt_grid *grid);
 void gpuopt_mesh_free(gpuopt_mesh *mesh);
 
 gpuopt_status gpuopt_mesh_add_sets(gpuopt_mesh *mesh, const gpuopt_mesh_options *options);
+/* The set of exactly that name, or else the first that differs only in case, or NULL. */
+const gpuopt_named_set *gpuopt_mesh_find_set(const gpuopt_mesh *mesh, const char *name);
 
 /* A node's position, or the mean of a cell's corners. */
 void gpuopt_mesh_point(const gpuopt_mesh *mesh, gpuopt_location location, int64_t index, double point[3]);

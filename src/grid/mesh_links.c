@@ -72,5 +72,6 @@ void gpuopt_mesh_free(gpuopt_mesh *mesh) {
     gpuopt_runs_free(ctx, &set->cells);
   }
   gpuopt_host_free(ctx, mesh->sets);
+  gpuopt_host_free(ctx, mesh->by_name);
   *mesh = (gpuopt_mesh){0};
 }

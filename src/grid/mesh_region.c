@@ -2,16 +2,10 @@
 
 #include <math.h>
 #include <stdio.h>
-#include <string.h>
-#include <strings.h>
 
 const gpuopt_named_set *gpuopt_mesh_set_of(const gpuopt_grid *grid, const gpuopt_region *region) {
   if (!grid->mesh || region->kind != GPUOPT_REGION_SET || !region->set) return NULL;
-  for (int exact = 1; exact >= 0; exact--)
-    for (const gpuopt_named_set *set = grid->mesh->sets; set < grid->mesh->sets + grid->mesh->set_count;
-         set++)
-      if ((exact ? strcmp : strcasecmp)(set->name, region->set) == 0) return set;
-  return NULL;
+  return gpuopt_mesh_find_set(grid->mesh, region->set);
 }
 
 static gpuopt_status select_set(const gpuopt_grid *grid, const gpuopt_region *region,

@@ -4,6 +4,7 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <strings.h>
 
 /* Indices in any order, with repeats. */
 typedef struct index_list {
@@ -87,12 +88,38 @@ static gpuopt_status fill_set(const gpuopt_mesh *mesh, const gpuopt_mesh_set *gi
   return status;
 }
 
+static int compare_names(const void *first, const void *second, void *sets) {
+  const gpuopt_named_set *all = sets;
+  const int order = strcasecmp(all[*(const int *)first].name, all[*(const int *)second].name);
+  return order ? order : compare(first, second);
+}
+
+const gpuopt_named_set *gpuopt_mesh_find_set(const gpuopt_mesh *mesh, const char *name) {
+  int place = 0;
+  for (int end = mesh->set_count; place < end;) {
+    const int middle = place + (end - place) / 2;
+    if (strcasecmp(mesh->sets[mesh->by_name[middle]].name, name) < 0)
+      place = middle + 1;
+    else
+      end = middle;
+  }
+  const gpuopt_named_set *found = NULL;
+  for (; place < mesh->set_count; place++) {
+    const gpuopt_named_set *set = &mesh->sets[mesh->by_name[place]];
+    if (strcasecmp(set->name, name) != 0) break;
+    if (!found || strcmp(set->name, name) == 0) found = set;
+  }
+  return found;
+}
+
 gpuopt_status gpuopt_mesh_add_sets(gpuopt_mesh *mesh, const gpuopt_mesh_options *options) {
   gpuopt_context *ctx = mesh->device->ctx;
   mesh->sets = gpuopt_host_allocate(ctx, options->set_count, sizeof *mesh->sets);
-  gpuopt_status status = mesh->sets ? GPUOPT_OK : GPUOPT_MEMORY;
+  mesh->by_name = gpuopt_host_allocate(ctx, options->set_count, sizeof *mesh->by_name);
+  gpuopt_status status = mesh->sets && mesh->by_name ? GPUOPT_OK : GPUOPT_MEMORY;
   while (!status && mesh->set_count < options->set_count) {
     const gpuopt_mesh_set *given = &options->sets[mesh->set_count];
+    mesh->by_name[mesh->set_count] = mesh->set_count;
     gpuopt_named_set *set = &mesh->sets[mesh->set_count++];
     if (!given->name || given->node_count < 0 || given->cell_count < 0 || given->face_count < 0)
       return gpuopt_fail(ctx, GPUOPT_INVALID, "mesh: set %d has no name, or a negative count",
@@ -109,5 +136,6 @@ gpuopt_status gpuopt_mesh_add_sets(gpuopt_mesh *mesh, const gpuopt_mesh_options 
     status = set->name && set->faces && list.items ? fill_set(mesh, given, set, &list) : GPUOPT_MEMORY;
     gpuopt_host_free(ctx, list.items);
   }
+  if (!status) qsort_r(mesh->by_name, mesh->set_count, sizeof *mesh->by_name, compare_names, mesh->sets);
   return status;
 }

@@ -25,6 +25,18 @@ t.case("a column of a node field is a node field", function()
   t.fails("invalid", "cell and node fields do not mix", function() return sag + mesh:field(1) end)
 end)
 
+t.case("a set is found by its exact name, or else in any case", function()
+  local cells, sets = box {3, 2}, {}
+  for node, name in ipairs {"tip", "Z", "Tip", "a", "TIP", "tips", "ti"} do sets[name] = {nodes = {node}} end
+  local mesh = gpuopt.mesh {nodes = cells.nodes, cells = cells.elements, sets = sets}
+  for name, node in pairs {tip = 1, z = 2, Tip = 3, A = 4, TIP = 5, tIp = 5, Tips = 6, ti = 7} do
+    local posed = pose(mesh, {supports = {{where = {y = cells.size[2]}}},
+      loads = {{where = name, force = {1, 0}}}})
+    t.equal(posed:rhs(mesh:field(1)):get(node, 1), 1, name)
+  end
+  t.fails("invalid", "no such set", pose, mesh, {supports = {{where = "zz"}}, gravity = {0, 1}})
+end)
+
 t.case("a box is checked as on voxels", function()
   local function held(where) return pose(box {3, 2}, {supports = {{where = where}}, gravity = {0, -1}}) end
   t.fails("invalid", "give the lower bound, then the upper", held, {x = {1, 0}})
