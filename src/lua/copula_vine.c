@@ -22,7 +22,11 @@ static int *read_variables(script_call *call, int reference, const char *what, i
   int *variables = call_scratch(call, length, sizeof *variables);
   bool seen[GPUOPT_COPULA_MAX_DIMENSION] = {0};
   for (int i = 0; i < length; i++, lua_pop(call->L, 1)) {
-    variables[i] = (int)value_integer(call, -1, value_push_entry(call, -1, what, i), &range_variable) - 1;
+    /* A large vine has some 1e8 of these, so only one that may be refused is given a name. */
+    lua_Integer variable = lua_geti(call->L, -1, i + 1) == LUA_TNUMBER ? lua_tointeger(call->L, -1) : 0;
+    if (variable < 1 || variable > GPUOPT_COPULA_MAX_DIMENSION)
+      variable = value_integer(call, -1, call_format(call, "%s[%d]", what, i + 1), &range_variable);
+    variables[i] = (int)variable - 1;
     if (seen[variables[i]]) call_invalid(call, "%s has the variable %d twice", what, variables[i] + 1);
     seen[variables[i]] = true;
   }

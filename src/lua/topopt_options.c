@@ -6,7 +6,7 @@
 #include <math.h>
 #include <string.h>
 
-#define MAX_ENTRIES (1 << 20) /* in each list */
+#define MAX_ENTRIES (1 << 20) /* in each list, and in the loads of all cases together */
 
 /* What all regions of a problem share. */
 typedef struct region_setting {
@@ -141,6 +141,22 @@ static void read_load_case(script_call *call, const char *what, const region_set
                                sizeof(gpuopt_load), &load_case->load_count);
 }
 
+/* Looks ahead, since cases may share one long list. What is no list is refused when it is read. */
+static void check_loads_in_all(script_call *call, int load_cases) {
+  lua_State *L = call->L;
+  call_push_kept(call, load_cases);
+  const int list = lua_gettop(L);
+  const lua_Integer count = lua_istable(L, list) ? luaL_len(L, list) : 0;
+  double loads = 0;
+  for (lua_Integer i = 1; i <= count && i <= MAX_ENTRIES; i++, lua_settop(L, list)) {
+    if (lua_geti(L, list, i) == LUA_TTABLE && lua_getfield(L, -1, "loads") == LUA_TTABLE)
+      loads += (double)luaL_len(L, -1);
+    if (loads > MAX_ENTRIES)
+      call_invalid(call, "load_cases has more loads in all than the limit of %d", MAX_ENTRIES);
+  }
+  lua_pop(L, 1);
+}
+
 typedef struct material_options {
   double E, nu, conductivity; /* NaN unless given */
 } material_options;
@@ -221,6 +237,7 @@ int topopt_new_problem(script_call *call) {
                               &options.passive_count);
   options.convection = read_list(call, given.convection, "convection", &setting, read_convection,
                                  sizeof(gpuopt_convection), &options.convection_count);
+  if (given.load_cases) check_loads_in_all(call, given.load_cases);
   options.load_cases = read_list(call, given.load_cases, "load_cases", &setting, read_load_case,
                                  sizeof(gpuopt_load_case), &options.load_case_count);
   if (given.load_cases && options.load_case_count == 0)

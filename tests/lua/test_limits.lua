@@ -49,6 +49,7 @@ t.case("grids and problems", function()
   for _, key in ipairs {"supports", "loads", "passive", "convection", "load_cases"} do
     t.fails("invalid", key .. " has 1048577 entries", problem, {[key] = many((1 << 20) + 1, {})})
   end
+  t.fails("invalid", "loads in all", problem, {load_cases = many(1025, {loads = many(1024, {})})})
   t.fails("invalid", "limit is 65536", gpuopt.topopt.minimize, {
     problem = problem {gravity = {0, 1}}, volume_fraction = 0.5, projection = {beta = many(65537, 1)},
   })
