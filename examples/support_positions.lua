@@ -26,9 +26,7 @@ local function bridge_on(piers, comm)
     },
     passive = {{where = {y = {height - 1, height}}, value = 1}},
   }
-  local result = gpuopt.topopt.minimize {problem = problem, volume_fraction = 0.4, max_iterations = 30}
-  assert(result.reason ~= "interrupted", "interrupted") -- an unfinished design is no score
-  return result
+  return gpuopt.topopt.minimize {problem = problem, volume_fraction = 0.4, max_iterations = 30}
 end
 
 local best = gpuopt.de.minimize {
@@ -41,6 +39,7 @@ local best = gpuopt.de.minimize {
   compile = false,
   exec = "cpu", -- of the search alone
 }
+assert(best.reason ~= "interrupted", "interrupted")
 
 print(("piers at %.3f and %.3f of the length: compliance %.4f after %d trials"):format(
   best.x[1] / length, best.x[2] / length, best.value, best.evaluations))

@@ -10,6 +10,7 @@ local SECONDS_BETWEEN_LINES = 1
 ---@field deadline number on gpuopt.clock
 ---@field started number
 ---@field resumed integer the count at the start
+---@field heading? string until it is logged
 ---@field last_line? {count: integer, time: number}
 local Progress = {}
 Progress.__index = Progress
@@ -23,17 +24,28 @@ local function duration(seconds)
   return ("%.1f h"):format(seconds / 3600)
 end
 
----Logs `heading`.
+---Logs `heading`. A run that is nested in another stays silent for its first second.
 ---@param heading string
----@param run {unit: string, total: integer?, started: number, max_seconds: number}
+---@param run {unit: string, total: integer?, started: number, max_seconds: number, nested: boolean}
 ---@return gpuopt.Progress
 function Progress.start(heading, run)
-  internal.log_progress(heading)
+  if not run.nested then internal.log_progress(heading) end
   local deadline = run.started + run.max_seconds
   local progress = {
     unit = run.unit, total = run.total, started = run.started, deadline = deadline, resumed = 0,
+    heading = run.nested and heading or nil,
   }
   return setmetatable(progress, Progress)
+end
+
+---@param line string
+function Progress:log(line)
+  if self.heading then
+    if gpuopt.clock() - self.started < SECONDS_BETWEEN_LINES then return end
+    internal.log_progress(self.heading)
+    self.heading = nil
+  end
+  internal.log_progress(line)
 end
 
 ---Says that the run goes on from an earlier one's count.
@@ -55,7 +67,7 @@ function Progress:update(count, figures)
     left = math.min(left, pace * (total - count))
   end
   local outlook = left < math.huge and ("  up to %s left"):format(duration(left)) or ""
-  internal.log_progress(("%s  %s%s"):format(counter, figures, outlook))
+  self:log(("%s  %s%s"):format(counter, figures, outlook))
   self.last_line = {count = count, time = now}
 end
 
@@ -63,7 +75,7 @@ end
 ---@param reason string
 ---@param figures string
 function Progress:finish(count, reason, figures)
-  internal.log_progress(("ended after %d %s%s in %s (%s): %s"):format(
+  self:log(("ended after %d %s%s in %s (%s): %s"):format(
     count, self.unit, count == 1 and "" or "s", duration(gpuopt.clock() - self.started), reason, figures))
 end
 

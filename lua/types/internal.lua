@@ -40,6 +40,10 @@ function internal.log_warning(message) end
 ---@return boolean
 function internal.stop_pending() end
 
+---Whether a request to stop now cancels nothing, as inside the objective or callback of a run.
+---@return boolean
+function internal.is_deferring() end
+
 ---Begins or ends a stretch in which a request to stop cancels nothing. Use gpuopt.deferral.
 ---@param defer boolean
 function internal.defer_cancelling(defer) end
@@ -49,6 +53,13 @@ function internal.defer_cancelling(defer) end
 ---@param text string
 ---@return string[]
 function internal.allgather_strings(operation, text) end
+
+---Follows a script's function that all ranks ran. False on a rank where it failed, if another waits for that
+---rank inside it. No collective call may follow then.
+---@param operation string
+---@param failed boolean
+---@return boolean
+function internal.rejoin(operation, failed) end
 
 ---In place, on a plain array that has one size on all ranks.
 ---@param array gpuopt.Array
@@ -152,6 +163,11 @@ function internal.de_tell(de, operation, scores) end
 ---@return gpuopt.de.Entry
 ---@return string
 function internal.de_latest(de) end
+
+---Whether several ranks share the optimizer.
+---@param de gpuopt.de.Optimizer
+---@return boolean
+function internal.de_is_split(de) end
 
 ---The least of the numbers that the optimizer's ranks give.
 ---@param de gpuopt.de.Optimizer

@@ -135,7 +135,11 @@ void gpuopt_context_clear_stop(gpuopt_context *ctx) { atomic_store(&ctx->stop, f
 
 void gpuopt_defer_cancelling(gpuopt_context *ctx, bool defer) { ctx->deferrals += defer ? 1 : -1; }
 
-bool gpuopt_is_cancelled(const gpuopt_context *ctx) { return ctx->deferrals == 0 && atomic_load(&ctx->stop); }
+bool gpuopt_is_deferring(const gpuopt_context *ctx) { return ctx->deferrals > 0; }
+
+bool gpuopt_is_cancelled(const gpuopt_context *ctx) {
+  return !gpuopt_is_deferring(ctx) && atomic_load(&ctx->stop);
+}
 
 gpuopt_status gpuopt_fail_cancelled(gpuopt_context *ctx, const char *what) {
   return gpuopt_fail(ctx, GPUOPT_CANCELLED, "%s: cancelled by a request to stop", what);

@@ -7,5 +7,7 @@
 
 /* Between a call with true and one with false, gpuopt_is_cancelled is false. Such pairs nest. */
 void gpuopt_defer_cancelling(gpuopt_context *ctx, bool defer);
+/* Whether such a pair is open. A run inside one goes on to its end too. */
+bool gpuopt_is_deferring(const gpuopt_context *ctx);
 
 #endif

@@ -29,9 +29,10 @@ static void poll_until_done(const gpuopt_link *link, MPI_Request *request) {
     }
     sched_yield();
     const double waited = MPI_Wtime() - start;
-    if (!link->wait || waited < reported + SECONDS_BETWEEN_REPORTS) continue;
+    if (waited < reported + SECONDS_BETWEEN_REPORTS) continue;
     reported = waited;
-    link->wait(link->wait_user, waited);
+    gpuopt_link_answer(link, waited);
+    if (link->wait) link->wait(link->wait_user, waited);
   }
 }
 
@@ -101,6 +102,9 @@ static gpuopt_status connect_ranks(gpuopt_context *ctx, MPI_Comm parent) {
   gpuopt_link_wait(link, &request);
   /* No rank can go on after a lost message, least of all with what its buffer happens to hold. */
   MPI_Comm_set_errhandler(link->mpi, MPI_ERRORS_ARE_FATAL);
+  MPI_Comm_idup(link->mpi, &link->aside, &request);
+  gpuopt_link_wait(link, &request);
+  link->expected = true;
   MPI_Comm_rank(link->mpi, &ctx->world.rank);
   ctx->world.ranks = ranks;
   link->staging = aligned_alloc(PINNABLE_ALIGNMENT, GPUOPT_LINK_LANES * GPUOPT_LINK_PIECE);
@@ -130,7 +134,11 @@ gpuopt_status gpuopt_link_open(gpuopt_context *ctx, const void *mpi_comm) {
 
 /* MPI_Comm_free is collective in name only: MPICH and Open MPI send nothing, and wait for nobody. */
 void gpuopt_link_close(gpuopt_context *ctx) {
-  if (ctx->world.ranks > 1 && mpi_is_running()) MPI_Comm_free(&ctx->link.mpi);
+  if (ctx->world.ranks > 1 && mpi_is_running()) {
+    gpuopt_link_drop_notes(&ctx->link);
+    MPI_Comm_free(&ctx->link.aside);
+    MPI_Comm_free(&ctx->link.mpi);
+  }
   free(ctx->link.staging);
   free(ctx->link.records);
 }

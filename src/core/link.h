@@ -13,6 +13,9 @@
 
 typedef struct gpuopt_link {
   MPI_Comm mpi;
+  MPI_Comm aside;   /* for the meetings of rejoin.h */
+  int64_t meetings; /* so far */
+  bool expected;    /* the rank has yet to come to the next */
   uint64_t machine; /* the same for the ranks of one machine */
   int patience;     /* polls before a wait starts to yield the core */
   char *staging;    /* GPUOPT_LINK_LANES x GPUOPT_LINK_PIECE */
@@ -29,6 +32,10 @@ void gpuopt_link_pin(gpuopt_device *device);
 
 /* Polls and yields. MPI's own waits spin, which costs a time slice each where ranks outnumber cores. */
 void gpuopt_link_wait(const gpuopt_link *link, MPI_Request *request);
+/* In a wait: tells a rank that asks from gpuopt_rejoin that this one will not come. */
+void gpuopt_link_answer(const gpuopt_link *link, double waited);
+/* MPI complains of those that were never received. */
+void gpuopt_link_drop_notes(const gpuopt_link *link);
 /* `all` receives every rank's `nbytes`, which must come to less than 2 GiB. */
 void gpuopt_link_allgather(const gpuopt_link *link, const void *mine, size_t nbytes, void *all);
 

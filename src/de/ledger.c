@@ -81,7 +81,7 @@ static gpuopt_status write_news(gpuopt_de *de, int64_t span, double began, news 
   mine->bytes_sent = de->migration ? gpuopt_migration_bytes_sent(de->migration) : 0;
   mine->stretch_seconds = gpuopt_wall_seconds() - began;
   mine->seconds = gpuopt_wall_seconds() - de->started;
-  mine->interrupted = gpuopt_context_stop_pending(de->object.ctx);
+  mine->interrupted = gpuopt_de_is_interrupted(de);
   const gpuopt_status status = read_traces(de, span, mine->trace);
   return status ? status : gpuopt_device_status(islands->device);
 }

@@ -6,6 +6,7 @@
 #ifndef GPUOPT_DE_OPTIMIZER_H
 #define GPUOPT_DE_OPTIMIZER_H
 
+#include "core/deferral.h"
 #include "de/islands.h"
 #include "de/migration.h"
 
@@ -89,6 +90,10 @@ static inline bool gpuopt_de_wants_polish(const gpuopt_de *de) {
 static inline bool gpuopt_de_is_paused(const gpuopt_de *de) {
   const char *reason = de->report.reason;
   return reason && (strcmp(reason, "interrupted") == 0 || strcmp(reason, "max_seconds") == 0);
+}
+
+static inline bool gpuopt_de_is_interrupted(const gpuopt_de *de) {
+  return gpuopt_context_stop_pending(de->object.ctx) && !gpuopt_is_deferring(de->object.ctx);
 }
 
 /* Makes a point the best so far. */

@@ -155,7 +155,7 @@ static gpuopt_status score_for_polish(void *user, int64_t count, const double *p
 static bool polish_should_stop(void *user) {
   polisher *self = user;
   const double limit = self->de->options.max_seconds;
-  if (gpuopt_context_stop_pending(self->de->object.ctx)) self->cut = INTERRUPTED;
+  if (gpuopt_de_is_interrupted(self->de)) self->cut = INTERRUPTED;
   if (limit > 0 && gpuopt_wall_seconds() - self->de->started >= limit) self->cut = OUT_OF_TIME;
   return self->cut != WHOLE;
 }

@@ -207,9 +207,10 @@ bool call_is_split(const script_call *call, const gpuopt_grid *grid) {
 void call_require_all_ranks(script_call *call) {
   if (gpuopt_comm_ranks(call->ctx) == 1) return;
   if (call->state->split_callbacks > 0)
-    call_invalid(call,
-                 "this needs all ranks at once, but is inside a function that each rank runs for its own "
-                 "cells or points; do it beforehand, or read from a:gather()");
+    call_invalid(
+        call,
+        "this needs all ranks at once, but is inside a function that each rank runs for its own "
+        "cells or points; do it beforehand, read from a:gather(), or make the grid with comm = \"self\"");
   if (lua_gc(call->L, LUA_GCISRUNNING) < 0)
     call_invalid(call,
                  "this needs all ranks at once, but is inside a finalizer; use __close instead of __gc");

@@ -2,6 +2,8 @@
 #include "array.h"
 #include "subjects.h"
 
+#include "core/rejoin.h"
+
 #include <stdlib.h>
 #include <string.h>
 
@@ -85,6 +87,14 @@ static int allreduce_array(script_call *call) {
   return 0;
 }
 
+/* (operation, failed): whether the ranks have met. */
+static int rejoin(script_call *call) {
+  call->name = value_string(call, 1, "the operation");
+  call_require_all_ranks(call);
+  lua_pushboolean(call->L, gpuopt_rejoin(call->ctx, lua_toboolean(call->L, 2)));
+  return 1;
+}
+
 /* (array): its values as f64. */
 static int read_bytes(script_call *call) {
   const gpuopt_array *array = array_check(call, 1, "the array");
@@ -107,6 +117,7 @@ static int write_bytes(script_call *call) {
 
 static const binding internals[] = {{"allgather_strings", allgather_strings, 2, 0},
                                     {"allreduce_array", allreduce_array, 2, 0},
+                                    {"rejoin", rejoin, 2, 0},
                                     {"read_bytes", read_bytes, 1, 0},
                                     {"write_bytes", write_bytes, 2, 0},
                                     {0}};

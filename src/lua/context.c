@@ -53,6 +53,11 @@ static int defer_cancelling(script_call *call) {
   return 0;
 }
 
+static int is_deferring(script_call *call) {
+  lua_pushboolean(call->L, gpuopt_is_deferring(call->ctx));
+  return 1;
+}
+
 static int stop_pending(script_call *call) {
   lua_pushboolean(call->L, gpuopt_context_stop_pending(call->ctx));
   return 1;
@@ -71,6 +76,7 @@ static const binding functions[] = {{"devices", devices, 0, 0},
                                     {0}};
 static const binding internals[] = {{"stop_pending", stop_pending, 0, 0},
                                     {"defer_cancelling", defer_cancelling, 1, 0},
+                                    {"is_deferring", is_deferring, 0, 0},
                                     {"log_progress", write_log, 1, GPUOPT_LOG_PROGRESS},
                                     {"log_warning", write_log, 1, GPUOPT_LOG_WARNING},
                                     {0}};

@@ -179,6 +179,11 @@ static int least(script_call *call) {
   return 1;
 }
 
+static int is_split(script_call *call) {
+  lua_pushboolean(call->L, inspect(call)->split);
+  return 1;
+}
+
 static void push_entry(lua_State *L, gpuopt_de_entry entry) {
   lua_createtable(L, 0, 6);
   value_set_integer(L, "generation", entry.generation);
@@ -275,10 +280,16 @@ static const binding methods[] = {{"step", ask_driver, 2, STEP},
                                   {0}};
 static const handle_type de_type = {"de", release_optimizer, methods, NULL, NULL};
 
-static const binding internals[] = {
-    {"de_new", new_optimizer, 3, 0},   {"de_step", step, 3, 0},     {"de_scores", de_pack_scores, 5, 0},
-    {"de_tell", tell, 3, 0},           {"de_latest", latest, 1, 0}, {"de_least", least, 3, 0},
-    {"de_save", save_if_wanted, 2, 0}, {"de_stop", stop, 1, 0},     {0}};
+static const binding internals[] = {{"de_new", new_optimizer, 3, 0},
+                                    {"de_step", step, 3, 0},
+                                    {"de_scores", de_pack_scores, 5, 0},
+                                    {"de_tell", tell, 3, 0},
+                                    {"de_latest", latest, 1, 0},
+                                    {"de_least", least, 3, 0},
+                                    {"de_is_split", is_split, 1, 0},
+                                    {"de_save", save_if_wanted, 2, 0},
+                                    {"de_stop", stop, 1, 0},
+                                    {0}};
 static const handle_type *const types[] = {&de_type, NULL};
 
 const subject de_subject = {.internals = internals, .types = types};

@@ -43,3 +43,40 @@ t.case("a design ends as interrupted", function()
     print(result.reason, result.iterations)
   ]], "interrupted\t1\ncancelled\n")
 end)
+
+t.case("a run inside an objective goes on to its end, so the outer one resumes exactly", function()
+  local source = PRELUDE .. [[
+    local inner = {}
+    function inner.topopt(x)
+      local problem <close> = gpuopt.topopt.problem {grid = gpuopt.grid {cells = {8, 4}},
+        supports = {{where = {x = 0}}}, loads = {{where = {x = 8, y = 0}, force = {x, -1}}}}
+      return gpuopt.topopt.minimize {problem = problem, volume_fraction = 0.5, max_iterations = 4}
+    end
+    function inner.de(x)
+      return gpuopt.de.minimize {bounds = {{0, 1}}, population = 6, max_generations = 4, compile = false,
+        objective = function(y) return x + math.abs(y[1] - 0.3) end}
+    end
+    local calls = 0
+    local function run(path, signal_at)
+      local result = gpuopt.de.minimize {bounds = {{0, 1}}, population = 6, max_generations = 4,
+        compile = false, checkpoint = path, on_generation = os.clock, objective = function(x)
+          calls = calls + 1
+          if calls == signal_at then signal() end
+          local found = inner.%s(x[1])
+          assert(found.reason ~= "interrupted")
+          return found.value
+        end}
+      print(result.reason, ("%%a"):format(result.value))
+    end
+  ]]
+  for _, name in ipairs {"topopt", "de"} do
+    local function run(call)
+      local result = t.script(source:format(name) .. call)
+      t.equal(result.code, 0, result.err)
+      return result.out
+    end
+    os.remove "nested.h5"
+    t.match(run "run('nested.h5', 9)", "^interrupted")
+    t.equal(run "run 'nested.h5'", run "run()")
+  end
+end)

@@ -56,6 +56,41 @@ t.case("an error in a script's function on one rank is raised on both", function
   ]].out, "topopt\tfalse\tfalse\nislands\tfalse\tfalse\nmembers\tfalse\tfalse\nfiles\tfalse\tfalse\n")
 end)
 
+local CALLBACKS = [[
+  local problem = gpuopt.topopt.problem {grid = grid, supports = {{where = {x = 0}}},
+    loads = {{where = {x = 8}, force = {0, 0, 1}}}}
+  local callers = {}
+  function callers.objective(hook)
+    gpuopt.topopt.minimize {problem = problem, volume_fraction = 0.5,
+      objective = function(state) hook() return state:compliance() end}
+  end
+  function callers.on_iteration(hook)
+    gpuopt.topopt.minimize {problem = problem, volume_fraction = 0.5, on_iteration = hook}
+  end
+  function callers.on_generation(hook)
+    gpuopt.de.minimize {objective = objective(os.clock), bounds = bounds(), islands = 2, compile = false,
+      on_generation = hook}
+  end
+]]
+
+t.case("a rank's error is shown although the other waits for it inside the function", function()
+  for _, name in ipairs {"objective", "on_iteration", "on_generation"} do
+    local run = on_two_ranks(CALLBACKS .. ([[
+      callers.%s(function() assert(gpuopt.rank == 0, "boom") problem:solve(rho) end)
+    ]]):format(name))
+    t.equal(run.code, 1, run.err)
+    t.match(run.err, "^gpuopt: rank 1: [^\n]*boom")
+  end
+end)
+
+t.case("a failed rank waits for one that is only slow", function()
+  t.equal(on_two_ranks(CALLBACKS .. [[
+    local function hook() assert(gpuopt.rank == 0) os.execute "sleep 3" end
+    local succeeded = pcall(callers.on_iteration, hook)
+    print(table.unpack(gpuopt.comm:allgather(succeeded)))
+  ]]).out, "false\tfalse\n")
+end)
+
 t.case("one rank's lack of memory is raised on both, wherever it strikes", function()
   local run = on_two_ranks([[
     for _, name in ipairs(NAMES) do

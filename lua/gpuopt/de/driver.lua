@@ -44,6 +44,7 @@ end
 function Driver:announce(de, operation)
   local _ <close> = defer_cancelling()
   local succeeded, answer = pcall(self.on_generation, (internal.de_latest(de)))
+  if internal.de_is_split(de) and not internal.rejoin(operation, not succeeded) then error(answer, 0) end
   local own = not succeeded and FAILED or answer == false and STOP or GO_ON
   local agreed = internal.de_least(de, operation, own)
   if agreed == GO_ON then return end

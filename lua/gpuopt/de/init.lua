@@ -40,7 +40,7 @@ local function start_progress(options, device, started, first)
     NAME, variables, variables == 1 and "" or "s", device, unit)
   local total = options.max_evaluations or options.max_generations
   local progress = Progress.start(heading, {unit = unit, total = total and math.tointeger(total),
-    started = started, max_seconds = options.max_seconds or math.huge})
+    started = started, max_seconds = options.max_seconds or math.huge, nested = internal.is_deferring()})
   progress:resume(by_generation and first.generation or first.evaluations)
   return progress
 end

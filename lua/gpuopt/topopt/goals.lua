@@ -243,7 +243,9 @@ local function call_script(response, what, problem, state, density)
   local sound = succeeded and is_finite(value)
     and (getmetatable(gradient) == "gpuopt.array" or type(gradient) == "table")
   local verdict = sound and "+" or "-"
-  if grid.comm ~= "self" then verdict = table.concat(internal.allgather_strings(NAME, verdict)) end
+  if grid.comm ~= "self" and internal.rejoin(NAME, not sound) then
+    verdict = table.concat(internal.allgather_strings(NAME, verdict))
+  end
   if not succeeded then error(value, 0) end
   if not sound then
     fail("invalid", "%s returned %s and %s; it must return a finite number and its gradient by the density",

@@ -134,16 +134,18 @@ end
 ---@param density gpuopt.Array
 ---@param started number
 ---@param checkpoint? gpuopt.topopt.Checkpoint
+---@param nested boolean in a function of another run, which needs this one's whole result
 ---@return string?
-local function conclude_iteration(options, grid, history, density, started, checkpoint)
+local function conclude_iteration(options, grid, history, density, started, checkpoint, nested)
   local step, succeeded, answer = history[#history], true, nil
   if options.on_iteration then succeeded, answer = pcall(options.on_iteration, copy(step), density) end
+  if grid.comm ~= "self" and not internal.rejoin(NAME, not succeeded) then error(answer, 0) end
   local function reason_to_stop()
     return agree_on_stop(grid, {
       failed = not succeeded,
       stopped = answer == false,
       max_seconds = gpuopt.clock() - started >= options.max_seconds,
-      interrupted = internal.stop_pending(),
+      interrupted = not nested and internal.stop_pending(),
     })
   end
   local early = reason_to_stop()
@@ -207,6 +209,7 @@ local function minimize(given, ...)
   local options = read_options(given)
   local started = gpuopt.clock()
   local stop_pending = internal.stop_pending() -- also tells the host that this run will heed a request
+  local nested = internal.is_deferring()
   local _ <close> = defer_cancelling()
   local scope <close> = Scope.new()
   local grid = scope:own(options.problem.grid)
@@ -218,7 +221,7 @@ local function minimize(given, ...)
   if checkpoint and agree_on_stop(grid, {interrupted = stop_pending}) and not checkpoint:resumes() then
     checkpoint = nil
   end
-  local progress = Progress.start(heading(grid), {unit = "iteration",
+  local progress = Progress.start(heading(grid), {unit = "iteration", nested = nested,
     total = options.max_iterations, started = started, max_seconds = options.max_seconds})
 
   goals.check_burden(options, grid)
@@ -239,7 +242,7 @@ local function minimize(given, ...)
     step.seconds = now - last_time
     history[iteration], last_time = step, now
     progress:update(iteration, figures(options, step))
-    reason = conclude_iteration(options, grid, history, density, started, checkpoint)
+    reason = conclude_iteration(options, grid, history, density, started, checkpoint, nested)
   end
 
   local step, stressed = history[#history], goals.include(options, "stress")
