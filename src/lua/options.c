@@ -100,17 +100,20 @@ static bool abbreviates(const char *part, const char *whole) {
   return !*part;
 }
 
-static const char *nearest_key(const char *key, const option *options) {
-  const char *nearest = options->key;
+/* Suggests the nearest key, and lists all if even that is no slip of the fingers. */
+static const char *advice_on(script_call *call, const char *key, const option *options) {
+  const char *nearest = options->key, *all = NULL;
   int least = INT_MAX;
   for (; options->key; options++) {
+    all = all ? call_format(call, "%s, %s", all, options->key) : options->key;
     int distance = edit_distance(key, options->key);
     if (distance > 2 && !abbreviates(key, options->key)) distance += MAX_COMPARED;
     if (distance >= least) continue;
     least = distance;
     nearest = options->key;
   }
-  return nearest;
+  if (least < MAX_COMPARED) return call_format(call, "did you mean '%s'?", nearest);
+  return call_format(call, "did you mean '%s'? The options are %s", nearest, all);
 }
 
 static bool is_known(const char *key, size_t length, const option *options) {
@@ -131,8 +134,8 @@ static void refuse_unknown_keys(script_call *call, int index, const char *what, 
     if (!is_known(key, length, options) && (!unknown || strcmp(key, unknown) < 0)) unknown = key;
   }
   if (unknown)
-    call_invalid(call, "unknown option '%.*s'%s%s; did you mean '%s'?", MAX_COMPARED, unknown,
-                 what ? " in " : "", what ? what : "", nearest_key(unknown, options));
+    call_invalid(call, "unknown option '%.*s'%s%s; %s", MAX_COMPARED, unknown, what ? " in " : "",
+                 what ? what : "", advice_on(call, unknown, options));
 }
 
 void options_read(script_call *call, int index, const char *what, const option *options, void *target) {

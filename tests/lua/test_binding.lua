@@ -76,6 +76,7 @@ end)
 
 t.case("options", function()
   t.fails("invalid", "unknown option 'dtyp'; did you mean 'dtype'%?", gpuopt.zeros, 1, {dtyp = "f32"})
+  t.fails("invalid", "options are dtype, exec", gpuopt.zeros, 1, {precision = "f32"})
   t.fails("invalid", "unknown option 'a'", gpuopt.zeros, 1, {z = 1, a = 1, m = 1})
   t.fails("invalid", "an entry without a name", gpuopt.zeros, 1, {"f32"})
   t.fails("invalid", 'the table of options is "f32"', gpuopt.zeros, 1, "f32")
