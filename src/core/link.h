@@ -16,6 +16,7 @@ typedef struct gpuopt_link {
   MPI_Comm aside;   /* for the meetings of rejoin.h */
   int64_t meetings; /* so far */
   bool expected;    /* the rank has yet to come to the next */
+  bool awaited;     /* in a collective call that it has left out, so it comes to no more meetings */
   uint64_t machine; /* the same for the ranks of one machine */
   int patience;     /* polls before a wait starts to yield the core */
   char *staging;    /* GPUOPT_LINK_LANES x GPUOPT_LINK_PIECE */

@@ -56,17 +56,17 @@ static bool wait_unless_answered(const gpuopt_context *ctx, MPI_Request *request
 bool gpuopt_rejoin(gpuopt_context *ctx, bool failed) {
   if (ctx->world.ranks == 1) return true;
   gpuopt_link *link = &ctx->link;
+  if (link->awaited) return false;
   MPI_Request request;
-  bool met = true;
   MPI_Ibarrier(link->aside, &request);
   link->expected = false;
   if (failed)
-    met = wait_unless_answered(ctx, &request);
+    link->awaited = !wait_unless_answered(ctx, &request);
   else
     gpuopt_link_wait(link, &request);
   link->expected = true;
   link->meetings++;
-  return met;
+  return !link->awaited;
 }
 
 /* NOLINTEND(clang-analyzer-optin.mpi.MPI-Checker) */

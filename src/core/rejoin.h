@@ -7,7 +7,7 @@
 #include <gpuopt/core.h>
 
 /* Collective. False on a rank that has `failed` if another waits in a collective call instead of coming. That
- * one waits for ever, so the context must not communicate again. */
+ * one waits for ever, so the context must not communicate again, and later calls are false at once. */
 bool gpuopt_rejoin(gpuopt_context *ctx, bool failed);
 
 #endif

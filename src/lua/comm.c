@@ -91,7 +91,11 @@ static int allreduce_array(script_call *call) {
 static int rejoin(script_call *call) {
   call->name = value_string(call, 1, "the operation");
   call_require_all_ranks(call);
-  lua_pushboolean(call->L, gpuopt_rejoin(call->ctx, lua_toboolean(call->L, 2)));
+  const bool failed = lua_toboolean(call->L, 2), met = gpuopt_rejoin(call->ctx, failed);
+  if (!met && !failed)
+    call_invalid(call, "another rank still waits in a collective call that this one left out when a function "
+                       "failed; do not catch that error");
+  lua_pushboolean(call->L, met);
   return 1;
 }
 

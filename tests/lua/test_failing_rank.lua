@@ -83,6 +83,26 @@ t.case("a rank's error is shown although the other waits for it inside the funct
   end
 end)
 
+t.case("so is its error in a run inside another's function", function()
+  local run = on_two_ranks(CALLBACKS .. [[
+    callers.on_generation(function()
+      callers.on_iteration(function() assert(gpuopt.rank == 0, "boom") problem:solve(rho) end)
+    end)
+  ]])
+  t.equal(run.code, 1, run.err)
+  t.match(run.err, "^gpuopt: rank 1: [^\n]*boom")
+end)
+
+t.case("a run ends the job if its function hides such an error", function()
+  local run = on_two_ranks(CALLBACKS .. [[
+    callers.on_generation(function()
+      pcall(callers.on_iteration, function() assert(gpuopt.rank == 0) problem:solve(rho) end)
+    end)
+  ]])
+  t.equal(run.code, 1, run.err)
+  t.match(run.err, "^gpuopt: rank 1: [^\n]*another rank still waits")
+end)
+
 t.case("a failed rank waits for one that is only slow", function()
   t.equal(on_two_ranks(CALLBACKS .. [[
     local function hook() assert(gpuopt.rank == 0) os.execute "sleep 3" end
