@@ -1,5 +1,6 @@
 #include "call.h"
 
+#include "core/deferral.h"
 #include "error.h"
 #include "value.h"
 
@@ -19,6 +20,8 @@ typedef struct deferred {
 } deferred;
 
 static const char state_key;
+/* In the registry: the number of open deferrals, by weakly held coroutine. */
+static const char deferrals_key;
 
 static int close_state(lua_State *L) {
   binding_state *state = lua_touserdata(L, 1);
@@ -36,6 +39,12 @@ binding_state *binding_state_find(lua_State *L) {
 }
 
 binding_state *binding_state_new(lua_State *L) {
+  lua_newtable(L);
+  lua_createtable(L, 0, 1);
+  value_set_string(L, "__mode", "k");
+  lua_setmetatable(L, -2);
+  lua_rawsetp(L, LUA_REGISTRYINDEX, &deferrals_key);
+
   binding_state *state = lua_newuserdatauv(L, sizeof *state, 0);
   *state = (binding_state){.watermark = MIN_HEADROOM};
   lua_createtable(L, 0, 1);
@@ -80,6 +89,38 @@ void call_take_arguments(script_call *call, int count) {
   lua_settop(call->L, count);
 }
 
+void call_defer_cancelling(script_call *call, bool defer) {
+  lua_State *L = call->L;
+  const bool is_main = lua_pushthread(L);
+  const int thread = lua_gettop(L);
+  if (is_main) {
+    gpuopt_defer_cancelling(call->ctx, defer);
+  } else {
+    lua_rawgetp(L, LUA_REGISTRYINDEX, &deferrals_key);
+    lua_pushvalue(L, thread);
+    lua_rawget(L, -2);
+    const lua_Integer open = lua_tointeger(L, -1) + (defer ? 1 : -1);
+    lua_pushvalue(L, thread);
+    if (open > 0)
+      lua_pushinteger(L, open);
+    else
+      lua_pushnil(L);
+    lua_rawset(L, thread + 1);
+    call->state->has_deferring_coroutines = true;
+  }
+  lua_settop(L, thread - 1);
+}
+
+static bool a_coroutine_defers(lua_State *L) {
+  const int top = lua_gettop(L);
+  bool found = false;
+  lua_rawgetp(L, LUA_REGISTRYINDEX, &deferrals_key);
+  for (lua_pushnil(L); !found && lua_next(L, top + 1); lua_pop(L, 1))
+    found = lua_status(lua_tothread(L, -2)) == LUA_OK;
+  lua_settop(L, top);
+  return found;
+}
+
 typedef struct invocation {
   script_call call;
   const binding *function;
@@ -102,10 +143,13 @@ static int dispatch(lua_State *L) {
   invocation current = {
       {.L = L, .ctx = state->ctx, .state = state, .name = name, .variant = function->variant}, function};
 
+  const bool defers = state->has_deferring_coroutines && state->ctx && a_coroutine_defers(L);
+  if (defers) gpuopt_defer_cancelling(state->ctx, true);
   lua_pushcfunction(L, run_protected);
   lua_insert(L, 1);
   lua_pushlightuserdata(L, &current);
   int outcome = lua_pcall(L, lua_gettop(L) - 1, LUA_MULTRET, 0);
+  if (defers) gpuopt_defer_cancelling(state->ctx, false);
   char last_name[101]; /* a function may have renamed the call, in scratch memory */
   if (outcome == LUA_ERRMEM) {
     snprintf(last_name, sizeof last_name, "%s", current.call.name);

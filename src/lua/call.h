@@ -18,8 +18,9 @@
 typedef struct binding_state {
   gpuopt_context *ctx; /* a share; NULL once the Lua state is closing */
   bool closed;
-  size_t watermark;    /* engine bytes in use above which Lua's garbage is collected */
-  int split_callbacks; /* running Lua callbacks that each rank calls for its own part of a field */
+  size_t watermark;              /* engine bytes in use above which Lua's garbage is collected */
+  int split_callbacks;           /* running Lua callbacks that each rank calls for its own part of a field */
+  bool has_deferring_coroutines; /* or has had; see call_defer_cancelling */
 } binding_state;
 
 typedef struct script_call {
@@ -78,6 +79,10 @@ bool call_reclaims(script_call *call, gpuopt_status status);
  * not depend on what was collected, so all ranks make it. */
 #define CALL_RETRYING(call, expression) (call_reclaims(call, expression) ? (expression) : (call)->status)
 #define CALL_ENGINE(call, expression) call_check(call, CALL_RETRYING(call, expression))
+
+/* gpuopt_defer_cancelling, for a pair that spans calls. A coroutine may yield or fail inside one and never
+ * close it, so its pairs hold only while it runs or waits for another that it has resumed. */
+void call_defer_cancelling(script_call *call, bool defer);
 
 /* Whether several ranks share the grid. False for NULL. */
 bool call_is_split(const script_call *call, const gpuopt_grid *grid);

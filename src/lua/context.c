@@ -49,7 +49,7 @@ static int stop_requested(script_call *call) {
 }
 
 static int defer_cancelling(script_call *call) {
-  gpuopt_defer_cancelling(call->ctx, lua_toboolean(call->L, 1));
+  call_defer_cancelling(call, lua_toboolean(call->L, 1));
   return 0;
 }
 

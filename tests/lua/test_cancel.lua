@@ -80,3 +80,27 @@ t.case("a run inside an objective goes on to its end, so the outer one resumes e
     t.equal(run "run 'nested.h5'", run "run()")
   end
 end)
+
+t.case("a run whose coroutine has yielded or failed holds back no request", function()
+  local result = t.script(PRELUDE .. [[
+    local problem = gpuopt.topopt.problem {grid = gpuopt.grid {cells = {8, 4}},
+      supports = {{where = {x = 0}}}, loads = {{where = {x = 8, y = 0}, force = {0, -1}}}}
+    local function design(hook)
+      return gpuopt.topopt.minimize {problem = problem, volume_fraction = 0.5, max_iterations = 3,
+        on_iteration = hook}.reason
+    end
+    local function evolve(hook)
+      return gpuopt.de.minimize {bounds = {{0, 1}}, max_generations = 3, on_generation = hook,
+        objective = function(x) return x[1] end}.reason
+    end
+    local paused, failed, closed = coroutine.wrap(design), coroutine.create(design), coroutine.create(design)
+    paused(function() coroutine.yield() print(coroutine.wrap(evolve)(fit)) end)
+    coroutine.wrap(evolve)(coroutine.yield)
+    assert(not coroutine.resume(failed, error))
+    assert(coroutine.resume(closed, coroutine.yield) and coroutine.close(closed))
+    signal()
+    print(design(), evolve(fit), select(2, pcall(fit)).kind)
+    print(paused())
+  ]], {flags = "--quiet"})
+  t.equal(result.out, "interrupted\tinterrupted\tcancelled\nmax_generations\ninterrupted\n", result.err)
+end)
