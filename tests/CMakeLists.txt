@@ -41,6 +41,11 @@ foreach(source ${unit_sources})
     endif()
   endforeach()
 endforeach()
+# Over TCP this job hangs at its end without the pause of src/cli/finalize.h, which a busy machine can outlast.
+gpuopt_add_unit_test(unit.mpi_files.tcp.2ranks
+  ${MPIEXEC_EXECUTABLE} ${MPIEXEC_NUMPROC_FLAG} 2 ${MPIEXEC_PREFLAGS} $<TARGET_FILE:test_mpi_files> cpu --mpi)
+set_tests_properties(unit.mpi_files.tcp.2ranks PROPERTIES
+  ENVIRONMENT UCX_TLS=posix,sysv,self,tcp RUN_SERIAL ON TIMEOUT 60)
 list(GET GPUOPT_ISAS 0 narrowest_isa)
 target_compile_definitions(test_context PRIVATE NARROWEST_ISA="${narrowest_isa}")
 

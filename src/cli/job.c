@@ -2,6 +2,8 @@
  * tell each other through notes on a communicator of their own, and never by a collective call. */
 #include "job.h"
 
+#include "finalize.h"
+
 #include <math.h>
 #include <mpi.h>
 #include <stdio.h>
@@ -227,9 +229,7 @@ int job_leave(job_ending ending, int code, const char *message) {
   /* The launcher mixes the bits of differing codes, so all ranks take the first that is not 0. */
   for (int rank = job.ranks - 1; rank >= 0; rank--)
     if (job.farewells[rank].code != 0) code = job.farewells[rank].code;
-  MPI_Barrier(job.comm);
-  MPI_Comm_free(&job.comm);
-  MPI_Finalize();
+  finalize_mpi(job.comm);
   return code;
 }
 

@@ -2,6 +2,7 @@
  *
  *     test_host_cycles CYCLES [--mpi]
  */
+#include "cli/finalize.h"
 #include "host_support.h"
 
 #include <dirent.h>
@@ -76,6 +77,6 @@ int main(int argc, char **argv) {
   EXPECT(entries_of("/proc/self/fd") == descriptors && entries_of("/proc/self/task") == threads);
   if (!with_mpi) return EXIT_SUCCESS;
   EXPECT(communicators.made >= cycles && communicators.freed == communicators.made);
-  MPI_Finalize();
+  finalize_mpi(MPI_COMM_WORLD);
   return EXIT_SUCCESS;
 }

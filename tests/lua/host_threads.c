@@ -2,6 +2,7 @@
  *
  *     test_host_threads [--mpi | LOCALE FOLDER_OF_LOCALES]
  */
+#include "cli/finalize.h"
 #include "host_support.h"
 
 #include <locale.h>
@@ -86,7 +87,7 @@ static void two_groups_work_at_once(void) {
   MPI_Comm_split(MPI_COMM_WORLD, 0, -rank, &reversed);
   two_contexts_work_at_once((const void *[]){NULL, &reversed}, "C");
   MPI_Comm_free(&reversed);
-  MPI_Finalize();
+  finalize_mpi(MPI_COMM_WORLD);
 }
 
 int main(int argc, char **argv) {

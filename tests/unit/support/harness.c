@@ -1,5 +1,6 @@
 #include "support/harness.h"
 
+#include "cli/finalize.h"
 #include "core/comm.h"
 #include "core/hooks.h"
 #include "support/mock_gpu.h"
@@ -149,6 +150,6 @@ int main(int argc, char **argv) {
   int provided;
   if (with_mpi) MPI_Init_thread(&argc, &argv, MPI_THREAD_FUNNELED, &provided);
   const int result = run_tests(argv[0]);
-  if (with_mpi) MPI_Finalize();
+  if (with_mpi) finalize_mpi(MPI_COMM_WORLD);
   return result;
 }
