@@ -54,6 +54,13 @@ include(output/tests.cmake)
 include(copula/tests.cmake)
 include(fuzz/tests.cmake)
 
+# A GPU serves processes in turns, so tests that share it wait at every reduction, and run ten times as long.
+# They queue for it instead, except those that spend their time compiling kernels.
+get_property(gpu_tests DIRECTORY PROPERTY TESTS)
+list(FILTER gpu_tests INCLUDE REGEX "\\.cuda")
+list(FILTER gpu_tests EXCLUDE REGEX "\\.(compiler|compiler_random|de|de_errors|de_program|mpi_evolution)\\.cuda")
+set_tests_properties(${gpu_tests} PROPERTIES RESOURCE_LOCK gpu)
+
 if(GPUOPT_INSTALL AND NOT GPUOPT_SANITIZE)
   add_test(NAME install COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/install/check ${PROJECT_BINARY_DIR})
   set_tests_properties(install PROPERTIES TIMEOUT 300 LABELS "slow;cpu"
