@@ -223,6 +223,9 @@ DE_INLINE void de_conclude(const de_job *job, const de_view *view, de_team *team
   de_island *island = view->island;
   de_member *members = de_members(view, !island->side);
   const int fresh = island->fresh, count = fresh ? de_trial_count(island) : island->size;
+  /* Those that a smaller run leaves out keep their rows for a later one, in both lists. */
+  for (int member = count + team->rank; member < island->size; member += team->size)
+    members[member] = de_members(view, island->side)[member];
   if (de_adaptive(settings)) de_update_archive(view, team, members);
   if (de_sets_record(island, summary))
     for (int j = team->rank; j < settings->method.dimension; j += team->size)

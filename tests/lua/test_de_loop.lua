@@ -132,3 +132,18 @@ t.case("an optimizer cannot be used from its own objective, or once freed", func
   t.fails("invalid", "freed", de.step, de)
   t.equal(t.live_bytes(), before)
 end)
+
+t.case("members keep their own values through restarts of changing size", function()
+  local restarts = 0
+  for seed = 1, 8 do
+    local de <close> = gpuopt.de.new {objective = support.rastrigin, bounds = box(2, -5, 5), population = 100,
+      max_evaluations = 50000, seed = seed}
+    while not de:done() do
+      de:step(10)
+      local members, values = de:population()
+      t.near(values, each_row(members, support.rastrigin), 1e-9, "the values of seed " .. seed)
+    end
+    restarts = restarts + de:result().stats.restarts
+  end
+  assert(restarts > 8)
+end)
