@@ -107,8 +107,7 @@ DE_INLINE double sum_in_warp(double gain) {
 }
 
 DE_INLINE de_summary join_warp(const de_summary &own) {
-  return {sum_in_warp(own.gain),
-          sum_in_warp(own.gain_f),
+  return {sum_in_warp(own.gain_f),
           sum_in_warp(own.gain_f2),
           sum_in_warp(own.gain_cr),
           sum_in_warp(own.gain_cr2),

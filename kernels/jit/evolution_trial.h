@@ -247,9 +247,9 @@ DE_INLINE int de_precedes(const de_member *a, const de_member *b, double toleran
 
 /* Of the members after a generation. */
 typedef struct de_summary {
-  double gain, gain_f, gain_f2, gain_cr, gain_cr2; /* sums over the improvements, weighted by their size */
-  de_standing best, worst; /* with the equalities' present tolerance; `worst` negated */
-  de_standing record;      /* with their final one */
+  double gain_f, gain_f2, gain_cr, gain_cr2; /* sums over the improvements, weighted by their size */
+  de_standing best, worst;                   /* with the equalities' present tolerance; `worst` negated */
+  de_standing record;                        /* with their final one */
   int non_finite, trouble;
 } de_summary;
 
@@ -257,12 +257,11 @@ DE_INLINE de_standing de_first_of(de_standing a, de_standing b) { return de_ahea
 
 DE_INLINE de_summary de_empty_summary(void) {
   const de_standing none = {DE_INFINITY, DE_INFINITY, 0x7fffffff};
-  const de_summary summary = {0, 0, 0, 0, 0, none, none, none, 0, 0};
+  const de_summary summary = {0, 0, 0, 0, none, none, none, 0, 0};
   return summary;
 }
 
 DE_INLINE void de_join(de_summary *total, const de_summary *more) {
-  total->gain += more->gain;
   total->gain_f += more->gain_f;
   total->gain_f2 += more->gain_f2;
   total->gain_cr += more->gain_cr;
@@ -303,7 +302,6 @@ DE_INLINE int de_select(const de_view *view, int member, const de_member *parent
     const double relief = de_violation(parent->score, tolerance) - de_violation(score, tolerance);
     const double change = relief > 0 ? relief : parent->score.value - score.value,
                  gain = change < 1e290 ? change : 0;
-    summary->gain += gain;
     summary->gain_f += gain * plan->f;
     summary->gain_f2 += gain * plan->f * plan->f;
     summary->gain_cr += gain * plan->cr;
