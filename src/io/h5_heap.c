@@ -7,7 +7,6 @@
 #include "io/text.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -149,13 +148,15 @@ static gpuopt_status read_references(const heap *self, hid_t attribute, hid_t ty
 static gpuopt_status open_heap(heap *self) {
   const hid_t creation = H5Fget_create_plist(self->reader->root);
   hsize_t base = 0;
-  const bool known = H5Pget_sizes(creation, &self->address_width, &self->length_width) >= 0 &&
+  void *handle = NULL; /* HDF5's own descriptor, since the path may name a newer file by now */
+  const bool known = H5Fget_vfd_handle(self->reader->root, H5P_DEFAULT, &handle) >= 0 && handle &&
+                     H5Pget_sizes(creation, &self->address_width, &self->length_width) >= 0 &&
                      H5Pget_userblock(creation, &base) >= 0 && self->length_width <= MAX_WIDTH;
   gpuopt_h5_drop(creation);
   if (!known) return refuse(self);
   struct stat facts;
-  self->descriptor = open(self->reader->path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-  if (self->descriptor < 0 || fstat(self->descriptor, &facts) != 0) return fail_to_read(self);
+  self->descriptor = *(const int *)handle;
+  if (fstat(self->descriptor, &facts) != 0) return fail_to_read(self);
   self->base = base, self->file_nbytes = (uint64_t)facts.st_size;
   return GPUOPT_OK;
 }
@@ -163,7 +164,7 @@ static gpuopt_status open_heap(heap *self) {
 gpuopt_status gpuopt_h5_read_heap_texts(gpuopt_h5_reader *reader, const char *object, hid_t attribute,
                                         hid_t type, int64_t count, gpuopt_text_function *take, void *user) {
   gpuopt_context *ctx = reader->comm->ctx;
-  heap self = {.reader = reader, .object = object, .descriptor = -1};
+  heap self = {.reader = reader, .object = object};
   unsigned char *references = NULL;
   gpuopt_status status = open_heap(&self);
   if (status == GPUOPT_OK) {
@@ -174,6 +175,5 @@ gpuopt_status gpuopt_h5_read_heap_texts(gpuopt_h5_reader *reader, const char *ob
     status = follow(&self, references + (size_t)i * reference_nbytes(&self), take, user);
   gpuopt_host_free(ctx, references);
   drop_collection(&self);
-  if (self.descriptor >= 0) (void)close(self.descriptor);
   return status;
 }

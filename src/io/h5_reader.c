@@ -30,7 +30,7 @@ static herr_t refuse_other_file(const char *parent, const char *group, const cha
   return -1;
 }
 
-/* Does without a lock where the file system has none, as on many clusters. */
+/* Does without a lock where the file system has none, as on many clusters. h5_heap.c relies on the driver. */
 static gpuopt_status open_file(gpuopt_h5_reader *reader) {
   gpuopt_h5_enter();
   reader->entered = true;
@@ -39,7 +39,7 @@ static gpuopt_status open_file(gpuopt_h5_reader *reader) {
 #if H5_VERSION_GE(1, 10, 7) && !(H5_VERS_MINOR == 12 && H5_VERS_RELEASE == 0)
   H5Pset_file_locking(access, true, true);
 #endif
-  if (H5Pset_elink_cb(reader->access, refuse_other_file, reader) >= 0)
+  if (H5Pset_fapl_sec2(access) >= 0 && H5Pset_elink_cb(reader->access, refuse_other_file, reader) >= 0)
     reader->root = H5Fopen(reader->path, H5F_ACC_RDONLY, access);
   const gpuopt_status status = reader->root >= 0 ? GPUOPT_OK : gpuopt_h5_reader_fail(reader, ".");
   gpuopt_h5_drop(access);

@@ -1,4 +1,6 @@
 /* Data files on failing devices, disks and allocations, and as guests of a host. */
+#include "core/memory.h"
+#include "io/h5_reader.h"
 #include "support/arrays.h"
 #include "support/host_hdf5.h"
 #include "support/mock_gpu.h"
@@ -130,6 +132,22 @@ START_TEST(a_lost_gpu_fails_on_all_ranks) {
 }
 END_TEST
 
+START_TEST(labels_come_from_the_file_that_was_opened) {
+  bench self = open_bench(HDF5, 0);
+  EXPECT_OK(write_file(&self));
+  gpuopt_h5_reader reader;
+  EXPECT_OK(gpuopt_h5_reader_open(gpuopt_comm_world(fixture.ctx), "load", self.path, &reader));
+  EXPECT_OK(gpuopt_array_set_labels(self.array, 1, (const char *const[]){"c", "d"}));
+  EXPECT_OK(write_file(&self));
+  gpuopt_texts names;
+  EXPECT_OK(gpuopt_h5_get_texts(&reader, "group/a", "names", &names));
+  ck_assert_str_eq(names.bytes, "a");
+  gpuopt_host_free(fixture.ctx, names.bytes);
+  gpuopt_h5_reader_close(&reader);
+  close_bench(&self);
+}
+END_TEST
+
 START_TEST(a_large_field_passes_through_little_memory) {
   bench self = open_bench(_i, 2048);
   const size_t field = gpuopt_context_memory(fixture.ctx).used;
@@ -148,4 +166,5 @@ void add_tests(TCase *tests) {
   tcase_add_loop_test(tests, a_full_disk_leaves_the_old_file, 0, READABLE);
   tcase_add_loop_test(tests, a_lost_gpu_fails_on_all_ranks, 0, FORMATS);
   tcase_add_loop_test(tests, a_large_field_passes_through_little_memory, HDF5, READABLE);
+  tcase_add_test(tests, labels_come_from_the_file_that_was_opened);
 }
