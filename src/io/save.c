@@ -1,9 +1,11 @@
 /* Saves arrays as HDF5 or .npy. */
+#include "core/memory.h"
 #include "core/utf8.h"
 #include "io/h5.h"
 #include "io/npy.h"
 
 #include <gpuopt/io.h>
+#include <stdlib.h>
 #include <string.h>
 
 static gpuopt_status check_name(gpuopt_context *ctx, const char *name) {
@@ -31,6 +33,29 @@ static bool is_within(const char *inner, const char *outer) {
   return !*outer && (!*inner || *inner == '/');
 }
 
+static int place_of(char letter) { return letter == '/' ? 1 : 2 * (unsigned char)letter; }
+
+/* In this order, whatever lies within a name comes straight after it. */
+static int compare_paths(const void *left, const void *right) {
+  const char *a = *(const char *const *)left, *b = *(const char *const *)right;
+  while (*a && *a == *b) a++, b++;
+  return place_of(*a) - place_of(*b);
+}
+
+static gpuopt_status check_clashes(gpuopt_context *ctx, int count, const gpuopt_named_array *arrays) {
+  const char **names = gpuopt_host_allocate(ctx, (size_t)count, sizeof *names);
+  if (!names) return GPUOPT_MEMORY;
+  for (int i = 0; i < count; i++) names[i] = arrays[i].name;
+  qsort(names, (size_t)count, sizeof *names, compare_paths);
+  gpuopt_status status = GPUOPT_OK;
+  for (int i = 1; i < count && status == GPUOPT_OK; i++)
+    if (is_within(names[i], names[i - 1]))
+      status = gpuopt_fail(ctx, GPUOPT_INVALID, "save: the names '%s' and '%s' clash; rename one",
+                           names[i - 1], names[i]);
+  gpuopt_host_free(ctx, names);
+  return status;
+}
+
 static gpuopt_status check_arrays(gpuopt_comm *comm, bool npy, int count, const gpuopt_named_array *arrays) {
   gpuopt_context *ctx = comm->ctx;
   if (count < 1 || !arrays)
@@ -46,12 +71,8 @@ static gpuopt_status check_arrays(gpuopt_comm *comm, bool npy, int count, const 
     if (gpuopt_field_grid(array) && array->layout.comm->ranks != comm->ranks)
       return gpuopt_fail(ctx, GPUOPT_INVALID,
                          "save: some fields are split over the ranks and some are not; save them apart");
-    for (int j = 0; j < i; j++)
-      if (is_within(arrays[i].name, arrays[j].name) || is_within(arrays[j].name, arrays[i].name))
-        return gpuopt_fail(ctx, GPUOPT_INVALID, "save: the names '%s' and '%s' clash; rename one",
-                           arrays[j].name, arrays[i].name);
   }
-  return GPUOPT_OK;
+  return count > 1 ? check_clashes(ctx, count, arrays) : GPUOPT_OK;
 }
 
 static gpuopt_status check_path(gpuopt_context *ctx, const char *path) {

@@ -28,6 +28,9 @@ void io_option_words(script_call *call, int index, const char *what, const optio
 static const gpuopt_array *read_saved_value(script_call *call, int index, const char *what) {
   if (lua_type(call->L, index) != LUA_TNUMBER) return io_written_array(call, index, what);
   const double value = lua_tonumber(call->L, index);
+  const lua_Integer whole = lua_tointeger(call->L, index);
+  if (lua_isinteger(call->L, index) && (value >= 0x1p63 || (lua_Integer)value != whole))
+    call_invalid(call, "%s is %lld, which f64 cannot hold; save its high and low 32 bits apart", what, whole);
   call_require_all_ranks(call);
   gpuopt_array **scalar = array_temporary(call);
   CALL_ENGINE(call, gpuopt_array_new(call->ctx, 0, NULL, GPUOPT_F64, "cpu", scalar));

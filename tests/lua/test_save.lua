@@ -89,3 +89,17 @@ t.case("refusals", function()
     t.fails("invalid", "no dataset", load, t.source "tests/output/version1.h5", {names = {name}})
   end
 end)
+
+t.case("an integer is saved exactly or not at all", function()
+  save("whole.h5", {least = math.mininteger, large = 1 << 53})
+  for _, number in ipairs {(1 << 53) + 1, math.maxinteger} do
+    t.fails("invalid", "seed is " .. number .. ", which f64 cannot hold", save, "whole.h5", {seed = number})
+  end
+  t.equal(load "whole.h5", {least = math.mininteger, large = 1 << 53})
+end)
+
+t.case("a name clashes with its group, whatever sorts between them", function()
+  t.fails("invalid", "'a' and 'a/b' clash", save, "clash.h5", {a = 1, ["a b"] = 2, ["a.b"] = 3, ["a/b"] = 4})
+  save("clash.h5", {a = 1, ["a b"] = 2, ["ab/a"] = 3})
+  t.equal(load "clash.h5", {a = 1, ["a b"] = 2, ["ab/a"] = 3})
+end)
