@@ -9,7 +9,6 @@
 #include <unistd.h>
 
 /* Attributes of the root. */
-#define KIND "checkpoint_kind"
 #define VERSION "checkpoint_version"
 #define SETTINGS "settings"
 
@@ -44,7 +43,7 @@ gpuopt_status gpuopt_checkpoint_begin(gpuopt_context *ctx, const gpuopt_checkpoi
   if (status != GPUOPT_OK) return status;
   gpuopt_h5 *h5 = &writer->h5;
   gpuopt_h5_create_archive(&writer->file, GPUOPT_SEAL_BLOCK, h5);
-  gpuopt_h5_set_text(h5, h5->root, KIND, checkpoint->kind);
+  gpuopt_h5_set_text(h5, h5->root, GPUOPT_CHECKPOINT_KIND, checkpoint->kind);
   gpuopt_h5_set_integers(h5, h5->root, VERSION, 0, &(int64_t){checkpoint->version});
   char *lines = gpuopt_settings_join(ctx, checkpoint);
   if (lines)
@@ -76,7 +75,7 @@ gpuopt_status gpuopt_checkpoint_finish(gpuopt_checkpoint_writer *writer, gpuopt_
 
 static gpuopt_status check_kind(const gpuopt_checkpoint *checkpoint, gpuopt_h5_reader *h5) {
   gpuopt_texts kind;
-  gpuopt_status status = gpuopt_h5_get_texts(h5, ".", KIND, &kind);
+  gpuopt_status status = gpuopt_h5_get_texts(h5, ".", GPUOPT_CHECKPOINT_KIND, &kind);
   const char *found = kind.count ? kind.bytes : "";
   if (status == GPUOPT_OK && strcmp(found, checkpoint->kind) != 0)
     status = gpuopt_fail(h5->comm->ctx, GPUOPT_IO,

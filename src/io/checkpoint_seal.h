@@ -10,6 +10,9 @@
 /* The smallest user block that HDF5 allows. */
 enum { GPUOPT_SEAL_BLOCK = 512 };
 
+/* The attribute of the root that only checkpoints have. */
+#define GPUOPT_CHECKPOINT_KIND "checkpoint_kind"
+
 /* For the writing rank, once all else is written. */
 gpuopt_status gpuopt_seal_write(gpuopt_file *file);
 

@@ -159,11 +159,26 @@ static gpuopt_status load_dataset(loading *self, gpuopt_h5_reader *reader, const
   return status == GPUOPT_OK ? gpuopt_h5_read_array(reader, name, &stored, array) : status;
 }
 
-static gpuopt_status load_hdf5(loading *self) {
+/* An unknown block is anything but a seal before HDF5's own bytes. A checkpoint has one only through damage.
+ */
+typedef enum format { FORMAT_NPY, FORMAT_HDF5, FORMAT_HDF5_AFTER_UNKNOWN_BLOCK } format;
+
+static gpuopt_status refuse_checkpoint(const loading *self, gpuopt_h5_reader *reader) {
+  gpuopt_texts kind;
+  const gpuopt_status status = gpuopt_h5_get_texts(reader, ".", GPUOPT_CHECKPOINT_KIND, &kind);
+  gpuopt_host_free(self->comm->ctx, kind.bytes);
+  if (status != GPUOPT_OK || kind.count == 0) return status;
+  return gpuopt_fail(self->comm->ctx, GPUOPT_IO,
+                     "load: '%s' is damaged: its checksum is missing; restore a copy", self->path);
+}
+
+static gpuopt_status load_hdf5(loading *self, format found) {
   const char *const *chosen = self->options.names;
   gpuopt_h5_reader reader;
   gpuopt_texts all = {0};
   gpuopt_status status = gpuopt_h5_reader_open(self->comm, "load", self->path, &reader);
+  if (status == GPUOPT_OK && found == FORMAT_HDF5_AFTER_UNKNOWN_BLOCK)
+    status = refuse_checkpoint(self, &reader);
   if (status == GPUOPT_OK && !chosen) status = gpuopt_h5_list(&reader, &all);
   int64_t count = all.count;
   while (chosen && chosen[count]) count++;
@@ -179,7 +194,7 @@ static gpuopt_status load_hdf5(loading *self) {
 }
 
 /* Opens the file, without waiting if it is a pipe, and tells its format. */
-static gpuopt_status examine(const loading *self, int *descriptor, bool *is_npy) {
+static gpuopt_status examine(const loading *self, int *descriptor, format *found) {
   gpuopt_context *ctx = self->comm->ctx;
   struct stat info;
   char magic[sizeof GPUOPT_NPY_MAGIC] = "";
@@ -190,15 +205,17 @@ static gpuopt_status examine(const loading *self, int *descriptor, bool *is_npy)
     return gpuopt_fail(ctx, GPUOPT_IO, "load: '%s' is not a regular file; check the path", self->path);
   if (read(*descriptor, magic, sizeof magic - 1) < 0)
     return gpuopt_fail_to_read(ctx, "load", self->path, errno);
-  *is_npy = strcmp(magic, GPUOPT_NPY_MAGIC) == 0;
   if (strncmp(magic, "PK", 2) == 0)
     return gpuopt_fail(ctx, GPUOPT_UNSUPPORTED,
                        "load: '%s' is a zip archive, such as .npz; unzip it and load its .npy files",
                        self->path);
-  if (*is_npy) return GPUOPT_OK;
+  *found = FORMAT_NPY;
+  if (strcmp(magic, GPUOPT_NPY_MAGIC) == 0) return GPUOPT_OK;
   gpuopt_seal_state seal;
   const gpuopt_status sealed = gpuopt_seal_check(ctx, "load", self->path, &seal);
   if (seal == GPUOPT_SEAL_BROKEN && info.st_size > 0) return sealed;
+  const bool known = seal == GPUOPT_SEAL_WHOLE || strncmp(magic, "\x89HDF", 4) == 0;
+  *found = known ? FORMAT_HDF5 : FORMAT_HDF5_AFTER_UNKNOWN_BLOCK;
   gpuopt_h5_enter();
   const htri_t is_hdf5 = H5Fis_hdf5(self->path);
   gpuopt_h5_leave();
@@ -226,11 +243,12 @@ gpuopt_status gpuopt_io_load(gpuopt_context *ctx, const char *path, const gpuopt
   self.comm = self.options.grid ? self.options.grid->comm : gpuopt_comm_world(ctx);
   gpuopt_path_compare_ranks(self.comm, "load", self.path);
   int descriptor = -1;
-  bool is_npy = false;
+  format found = FORMAT_HDF5;
   gpuopt_status status =
-      gpuopt_comm_agree(self.comm, self.comm->rank == 0 ? examine(&self, &descriptor, &is_npy) : GPUOPT_OK);
-  gpuopt_comm_spread(self.comm, &is_npy, sizeof is_npy, 0);
-  if (status == GPUOPT_OK) status = is_npy ? load_npy(&self, descriptor) : load_hdf5(&self);
+      gpuopt_comm_agree(self.comm, self.comm->rank == 0 ? examine(&self, &descriptor, &found) : GPUOPT_OK);
+  gpuopt_comm_spread(self.comm, &found, sizeof found, 0);
+  if (status == GPUOPT_OK)
+    status = found == FORMAT_NPY ? load_npy(&self, descriptor) : load_hdf5(&self, found);
   if (descriptor >= 0) (void)close(descriptor);
   if (status == GPUOPT_OK && self.options.grid && !self.has_field) status = refuse_grid(&self);
   if (status != GPUOPT_OK) gpuopt_archive_release(self.archive);

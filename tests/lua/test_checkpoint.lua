@@ -249,6 +249,8 @@ case("the fields of a checkpoint load as arrays, unless it is damaged", function
   t.equal(gpuopt.io.load(PATH).density, result.density)
   on_first_rank(function() t.write_file(PATH, t.read_file(PATH):sub(1, -5) .. "flaw") end)
   t.fails("io", "load: 'run.h5' is damaged: its checksum is wrong", gpuopt.io.load, PATH)
+  on_first_rank(function() t.write_file(PATH, "?" .. t.read_file(PATH):sub(2)) end)
+  t.fails("io", "load: 'run.h5' is damaged: its checksum is missing", gpuopt.io.load, PATH)
 end)
 
 case("a run frees all but its result without Lua's collector", function()
