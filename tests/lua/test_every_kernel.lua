@@ -73,7 +73,7 @@ tour("arrays", function(dtype, note, device)
   local long = uniform({70000, 2}, dtype, 0.5)
   note(long:column(1):matmul(long), long:quantile {0.5, 0.99}, long:tail_mean(0.95), long:sort())
   note(copula.pseudo_obs(a), copula.quantiles(a, a))
-  note(gpuopt.map(function(p, q) return p * math.exp(q) end, a, b, {compile = "require"}))
+  note(gpuopt.map(function(p, q) return p * math.exp(q) end, a, b, {compile = "require", exec = device}))
 end)
 
 for _, physics in ipairs {"elasticity", "heat"} do
