@@ -9,6 +9,7 @@
 #include <mpi.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <threads.h>
 
 enum { TEAMS = 2, COUNT = 16 };
 
@@ -64,6 +65,9 @@ int main(int argc, char **argv) {
   MPI_Comm_split(MPI_COMM_WORLD, rank % TEAMS, rank, &comm);
   work(comm, rank % TEAMS, argv[1]);
   MPI_Comm_free(&comm);
+  /* MPICH 4.0 over TCP can hang if one rank starts to finalize while another is still in a call. */
+  MPI_Barrier(MPI_COMM_WORLD);
+  (void)thrd_sleep(&(struct timespec){.tv_nsec = 50000000}, NULL);
   MPI_Finalize();
   return EXIT_SUCCESS;
 }
