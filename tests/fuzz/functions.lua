@@ -28,14 +28,16 @@ local function environment()
   return globals
 end
 
-local exhausted
+local exhausted, bounded
 
+---The budget may also run out just after the protected call, where an error would escape.
 local function stop()
+  if debug.getinfo(2, "f").func == bounded then return end
   exhausted = true
   error "too many instructions"
 end
 
-local function bounded(budget, fn, ...)
+function bounded(budget, fn, ...)
   getmetatable "".__index = safe_methods
   debug.sethook(stop, "", budget)
   local succeeded, result = pcall(fn, ...)
