@@ -54,6 +54,14 @@ include(output/tests.cmake)
 include(copula/tests.cmake)
 include(fuzz/tests.cmake)
 
+# A rank that waits still polls, so a job that shares its cores with another test slows both.
+get_property(tests DIRECTORY PROPERTY TESTS)
+foreach(test ${tests})
+  if(test MATCHES "\\.([0-9]+)ranks$")
+    set_tests_properties(${test} PROPERTIES PROCESSORS ${CMAKE_MATCH_1})
+  endif()
+endforeach()
+
 # A GPU serves processes in turns, so tests that share it wait at every reduction, and run ten times as long.
 # They queue for it instead, except those that spend their time compiling kernels.
 get_property(gpu_tests DIRECTORY PROPERTY TESTS)
