@@ -15,7 +15,7 @@ GCC_ONLY = ("-Werror", "-mmove-max", "-mstore-max")
 
 
 def choose_entries(build):
-    """One compile command for each source in the tree. Of a kernel's variants, the AVX2 one in f32."""
+    """One compile command for each source in the tree. Of a kernel's variants, one in f32, AVX2 if built."""
     entries = json.loads((build / "compile_commands.json").read_text())
     entries.sort(key=lambda entry: ("-DGPUOPT_BITS=32" in entry["command"], "SUFFIX=avx2" in entry["command"]))
     chosen = {Path(entry["file"]).resolve(): entry for entry in entries}
