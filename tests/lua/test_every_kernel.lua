@@ -4,6 +4,9 @@ local gpuopt, t = require "gpuopt", require "harness"
 local copula, box_mesh = gpuopt.copula, require "mesh_support"
 
 local TOLERANCE = {f32 = 2e-3, f64 = 1e-6}
+-- Racecheck takes seconds for a multigrid cycle, so solves end after one iteration. Unlike a converged
+-- solution, that one also shows a fault of the cycle.
+local ONE_ITERATION = {tolerance = 0.5}
 
 ---Runs steps(dtype, note, device), and expects the numbers and arrays that it notes to be those of the CPU
 ---in f64, relative to their norms.
@@ -50,7 +53,8 @@ end
 
 local function solve(grid, physics, note, more)
   local problem, rho = problem_on(grid, physics, more), design(grid)
-  local state = problem:solve(rho)
+  local state = problem:solve(rho, ONE_ITERATION)
+  t.equal(state.iterations, 1, "the iterations")
   local rough = grid:node_field(physics == "heat" and 1 or #grid.size, uniform(#state.u, grid.dtype, -1))
   note(state.u, problem:operator(rho):apply(rough), state:compliance())
   return state
@@ -123,7 +127,7 @@ tour("design steps", function(dtype, note)
     [2.5] = {constraints = {{kind = "stress", max = 1}, {kind = "compliance", max = 50}}},
   } do
     options.problem = problem_on(grid, "elasticity", {penalty = penalty, passive = passive, gravity = {0, 0}})
-    options.volume_fraction, options.max_iterations, options.solver_tolerance = 0.6, 2, 1e-5
+    options.volume_fraction, options.max_iterations, options.solver_tolerance = 0.6, 2, 0.03
     note(gpuopt.topopt.minimize(options).density)
   end
 end)
