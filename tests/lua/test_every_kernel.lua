@@ -128,7 +128,9 @@ tour("design steps", function(dtype, note)
   } do
     options.problem = problem_on(grid, "elasticity", {penalty = penalty, passive = passive, gravity = {0, 0}})
     options.volume_fraction, options.max_iterations, options.solver_tolerance = 0.6, 2, 0.03
-    note(gpuopt.topopt.minimize(options).density)
+    local result = gpuopt.topopt.minimize(options)
+    assert(result.history[1].solver_iterations > 1, "no solve reaches the kernels of a second iteration")
+    note(result.density)
   end
 end)
 
