@@ -10,6 +10,7 @@ enum {
   CODES = GPUOPT_BRICK_PLANE * GPUOPT_BRICK_ROW,
   WINDOW = GPUOPT_BRICK + 3, /* a brick's points along an axis, and one on either side */
   LARGEST_CODE = 127,
+  LEAST_SOLID_CODE = 8, /* gives a wall at the very level a thickness that rays can hit */
   MAX_CLEARANCE = 100
 };
 
@@ -30,7 +31,7 @@ static const float *row_at(const gpuopt_bricks *bricks, int y, int z) {
   return window_plane(bricks, cell_at(bricks, 2, z)) + (int64_t)cell_at(bricks, 1, y) * bricks->cells[0];
 }
 
-/* Sorts one row of bricks. Those that need codes point to the window for now. Gives the largest value. */
+/* Sorts one row of bricks. Those that need codes point to the window for now. Gives the largest excess. */
 static float survey_row(const gpuopt_bricks *bricks, int j, int k) {
   float lows[GPUOPT_BRICKS_MAX_CELLS], highs[GPUOPT_BRICKS_MAX_CELLS], highest = -INFINITY;
   const int length = bricks->cells[0];
@@ -48,7 +49,6 @@ static float survey_row(const gpuopt_bricks *bricks, int j, int k) {
       low = lesser(low, lows[x]), high = greater(high, highs[x]);
     }
     highest = greater(highest, high);
-    low -= bricks->level, high -= bricks->level;
     if (high < 0)
       *brick = (gpuopt_brick){NULL, high, MAX_CLEARANCE};
     else if (low >= 0)
@@ -66,19 +66,19 @@ static void encode(const gpuopt_bricks *bricks, int i, int j, int k, gpuopt_bric
     const float *row =
         row_at(bricks, GPUOPT_BRICK * j + n % GPUOPT_BRICK_ROW, GPUOPT_BRICK * k + n / GPUOPT_BRICK_ROW);
     for (int x = 0; x < GPUOPT_BRICK_ROW; x++) {
-      const float excess = row[cell_at(bricks, 0, GPUOPT_BRICK * i + x)] - bricks->level;
+      const float excess = row[cell_at(bricks, 0, GPUOPT_BRICK * i + x)];
       const float size = LARGEST_CODE * sqrtf(fabsf(excess) / brick->scale) + 0.5F;
-      *code++ = (int8_t)(excess < 0 ? -greater(size, 1) : size);
+      *code++ = (int8_t)(excess < 0 ? -greater(size, 1) : greater(size, LEAST_SOLID_CODE));
     }
   }
   brick->scale = greater(brick->scale / (LARGEST_CODE * LARGEST_CODE), FLT_MIN);
 }
 
 static gpuopt_status add_layer(gpuopt_bricks *bricks, int k) {
-  float highest = bricks->highest;
+  float highest = -INFINITY;
 #pragma omp parallel for reduction(max : highest) num_threads(gpuopt_context_threads(bricks->ctx))
   for (int j = 0; j < bricks->counts[1]; j++) highest = greater(highest, survey_row(bricks, j, k));
-  bricks->highest = highest;
+  bricks->occupied |= highest >= 0;
 
   gpuopt_brick *layer = bricks->items + k * bricks->strides[2];
   const int count = (int)bricks->strides[2];
@@ -97,6 +97,7 @@ static gpuopt_status add_layer(gpuopt_bricks *bricks, int k) {
 
 static gpuopt_status add_plane(void *user, const gpuopt_plane *plane) {
   gpuopt_bricks *bricks = user;
+  bricks->highest = plane->highest;
   memcpy(window_plane(bricks, plane->index), plane->values, (size_t)plane_size(bricks) * sizeof(float));
   gpuopt_status status = GPUOPT_OK;
   while (status == GPUOPT_OK && bricks->finished < bricks->counts[2] &&
@@ -139,9 +140,9 @@ static gpuopt_status allocate(gpuopt_bricks *bricks) {
 }
 
 gpuopt_status gpuopt_bricks_read(const gpuopt_stream *stream, const char *operation, const int cells[3],
-                                 float level, gpuopt_bricks *bricks) {
+                                 double level, gpuopt_bricks *bricks) {
   gpuopt_comm *comm = stream->comm;
-  *bricks = (gpuopt_bricks){.ctx = comm->ctx, .count = 1, .level = level, .highest = -INFINITY};
+  *bricks = (gpuopt_bricks){.ctx = comm->ctx, .count = 1};
   for (int axis = 0; axis < 3; axis++) {
     bricks->cells[axis] = cells[axis];
     bricks->counts[axis] = cells[axis] / GPUOPT_BRICK + 1;
@@ -149,7 +150,7 @@ gpuopt_status gpuopt_bricks_read(const gpuopt_stream *stream, const char *operat
     bricks->count *= bricks->counts[axis];
   }
   gpuopt_status status = gpuopt_comm_agree(comm, comm->rank == 0 ? allocate(bricks) : GPUOPT_OK);
-  if (status == GPUOPT_OK) status = gpuopt_volume_read(stream, operation, cells, add_plane, bricks);
+  if (status == GPUOPT_OK) status = gpuopt_volume_read(stream, operation, cells, level, add_plane, bricks);
   gpuopt_host_free(bricks->ctx, bricks->window);
   bricks->window = NULL;
   if (status != GPUOPT_OK || !bricks->items) return status;

@@ -27,7 +27,8 @@ typedef struct gpuopt_bricks {
   gpuopt_context *ctx;
   int cells[3], counts[3];
   int64_t strides[3], count;
-  float level, highest; /* the latter is the largest value */
+  double highest; /* value of the density, before averaging */
+  bool occupied;  /* whether there is material after it */
   gpuopt_brick *items;
   int8_t **layers; /* the codes of each layer of bricks along z */
   float *window;   /* the planes read last, until all are */
@@ -37,7 +38,7 @@ typedef struct gpuopt_bricks {
 /* Collective. Reads as gpuopt_volume_read does, and only the group's first rank gets `items`. Always to be
  * followed by gpuopt_bricks_free. */
 gpuopt_status gpuopt_bricks_read(const gpuopt_stream *stream, const char *operation, const int cells[3],
-                                 float level, gpuopt_bricks *bricks);
+                                 double level, gpuopt_bricks *bricks);
 void gpuopt_bricks_free(gpuopt_bricks *bricks);
 
 #endif

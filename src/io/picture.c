@@ -1,6 +1,7 @@
 /* Pictures of a density, as PNG files. */
 #include "core/memory.h"
 #include "grid/grid.h"
+#include "io/isolevel.h"
 #include "io/png_file.h"
 #include "io/raster.h"
 #include "io/render.h"
@@ -16,6 +17,8 @@ typedef struct picture {
   int width, height;
   int cells[3];         /* that the density is averaged down to */
   gpuopt_camera camera; /* in 3D */
+  bool sampled;         /* the stream holds samples of a mesh, in 3D as the excess over the level */
+  double highest;       /* value of that mesh's density */
   gpuopt_file *file;
 } picture;
 
@@ -89,7 +92,7 @@ static gpuopt_status sample_mesh(const gpuopt_array *density, const gpuopt_png_o
   if (grid->options.dimension == 2) {
     picture map = {.options = *options, .size = {size[0], size[1]}};
     plan_map(&map);
-    return gpuopt_raster_new(density, "write_png", (int64_t[]){map.width, map.height, 1}, 0, voxels);
+    return gpuopt_raster_new(density, "write_png", (int64_t[]){map.width, map.height, 1}, 0, 0, voxels);
   }
   const double longest = fmax(size[0], fmax(size[1], size[2]));
   const double wanted =
@@ -97,8 +100,7 @@ static gpuopt_status sample_mesh(const gpuopt_array *density, const gpuopt_png_o
   const double edge = fmax(longest / wanted, cbrt(size[0] * size[1] * size[2] / MAX_SAMPLES));
   int64_t cells[3];
   for (int axis = 0; axis < 3; axis++) cells[axis] = (int64_t)fmax(1, round(size[axis] / edge));
-  return gpuopt_raster_new(density, "write_png", cells, options->level > 0 ? 0 : 2 * options->level - 1,
-                           voxels);
+  return gpuopt_raster_new(density, "write_png", cells, options->level, -1, voxels);
 }
 
 /* `density` fills the box of `grid`, which may be NULL. */
@@ -139,11 +141,17 @@ static gpuopt_status write_map(void *user, const gpuopt_plane *plane) {
 }
 
 static gpuopt_status draw_view(const picture *plan, const gpuopt_bricks *bricks) {
-  if (bricks->highest < bricks->level)
+  const double highest = plan->sampled ? plan->highest : bricks->highest;
+  if (highest < plan->options.level)
     gpuopt_warn(
         bricks->ctx,
         "write_png: '%s' shows an empty box, as the density reaches %g and the level is %g; lower `level`",
-        plan->file->path, bricks->highest, bricks->level);
+        plan->file->path, highest, plan->options.level);
+  else if (!bricks->occupied)
+    gpuopt_warn(bricks->ctx,
+                "write_png: '%s' shows an empty box, as the material is thinner than the picture's samples; "
+                "use write_vtk",
+                plan->file->path);
   uint8_t *pixels = allocate_pixels(plan, 3);
   gpuopt_status status = pixels ? gpuopt_render(bricks, &plan->camera, pixels) : GPUOPT_MEMORY;
   if (status == GPUOPT_OK) status = gpuopt_png_encode(plan->file, plan->width, plan->height, 3, pixels);
@@ -153,8 +161,8 @@ static gpuopt_status draw_view(const picture *plan, const gpuopt_bricks *bricks)
 
 static gpuopt_status write_view(const picture *plan) {
   gpuopt_bricks bricks;
-  gpuopt_status status =
-      gpuopt_bricks_read(&plan->stream, "write_png", plan->cells, (float)plan->options.level, &bricks);
+  gpuopt_status status = gpuopt_bricks_read(&plan->stream, "write_png", plan->cells,
+                                            plan->sampled ? 0 : plan->options.level, &bricks);
   if (status == GPUOPT_OK && bricks.items) status = draw_view(plan, &bricks);
   gpuopt_bricks_free(&bricks);
   return status;
@@ -165,24 +173,35 @@ static gpuopt_status write_picture(const char *path, picture plan) {
   plan.file = &file;
   gpuopt_status status = gpuopt_file_create(plan.stream.comm, "write_png", path, &file);
   if (status != GPUOPT_OK) return status;
-  status = plan.stream.ndim == 2 ? gpuopt_volume_read(&plan.stream, "write_png", plan.cells, write_map, &plan)
-                                 : write_view(&plan);
+  status = plan.stream.ndim == 2
+               ? gpuopt_volume_read(&plan.stream, "write_png", plan.cells, 0, write_map, &plan)
+               : write_view(&plan);
   return gpuopt_file_finish(&file, status);
+}
+
+static gpuopt_status write_mesh_picture(const char *path, const gpuopt_array *density,
+                                        const gpuopt_png_options *options) {
+  gpuopt_array *voxels = NULL;
+  gpuopt_status status = sample_mesh(density, options, &voxels);
+  if (status != GPUOPT_OK) return status;
+  picture plan = plan_picture(voxels, gpuopt_field_grid(density), options);
+  plan.sampled = true;
+  status = gpuopt_array_reduce(density, GPUOPT_STATISTIC_MAX, &plan.highest);
+  if (status == GPUOPT_OK) status = write_picture(path, plan);
+  gpuopt_array_release(voxels);
+  return status;
 }
 
 gpuopt_status gpuopt_io_write_png(gpuopt_context *ctx, const char *path, const gpuopt_array *density,
                                   const gpuopt_png_options *options) {
-  const gpuopt_png_options chosen = options ? *options : gpuopt_png_defaults();
+  gpuopt_png_options chosen = options ? *options : gpuopt_png_defaults();
   if (!path || !gpuopt_path_ends_with(path, ".png"))
     return gpuopt_fail(ctx, GPUOPT_INVALID, "write_png: the path is '%s'; end it in .png", path ? path : "");
   gpuopt_status status = check_options(ctx, &chosen);
   if (status == GPUOPT_OK) status = check_density(ctx, density);
   if (status != GPUOPT_OK) return status;
+  chosen.level = gpuopt_isolevel_rounded(density, chosen.level);
   const gpuopt_grid *grid = gpuopt_field_grid(density);
-  gpuopt_array *voxels = NULL;
-  if (grid && grid->mesh) status = sample_mesh(density, &chosen, &voxels);
-  if (status == GPUOPT_OK)
-    status = write_picture(path, plan_picture(voxels ? voxels : density, grid, &chosen));
-  gpuopt_array_release(voxels);
-  return status;
+  return grid && grid->mesh ? write_mesh_picture(path, density, &chosen)
+                            : write_picture(path, plan_picture(density, grid, &chosen));
 }

@@ -3,9 +3,9 @@
 
 #include "core/array_internal.h"
 #include "core/memory.h"
+#include "io/isolevel.h"
 #include "io/mesh_faces.h"
 
-#include <float.h>
 #include <math.h>
 #include <string.h>
 
@@ -76,10 +76,8 @@ static void fill_cell(const raster *self, int64_t cell, float value) {
     }
 }
 
-static float narrowed(double value) { return (float)fmin(fmax(value, -FLT_MAX), FLT_MAX); }
-
 gpuopt_status gpuopt_raster_new(const gpuopt_array *density, const char *operation, const int64_t cells[3],
-                                double outside, gpuopt_array **voxels) {
+                                double level, float outside, gpuopt_array **voxels) {
   gpuopt_context *ctx = density->object.ctx;
   const gpuopt_grid *grid = gpuopt_field_grid(density);
   double *values;
@@ -89,9 +87,9 @@ gpuopt_status gpuopt_raster_new(const gpuopt_array *density, const char *operati
                                          operation, voxels);
   if (status == GPUOPT_OK) {
     const raster self = {grid, cells, (*voxels)->data};
-    const float empty = narrowed(outside);
-    for (int64_t i = 0; i < (*voxels)->n_global; i++) self.values[i] = empty;
-    for (int64_t cell = 0; cell < density->n_global; cell++) fill_cell(&self, cell, narrowed(values[cell]));
+    for (int64_t i = 0; i < (*voxels)->n_global; i++) self.values[i] = outside;
+    for (int64_t cell = 0; cell < density->n_global; cell++)
+      fill_cell(&self, cell, (float)gpuopt_isolevel_excess(values[cell], level));
   }
   gpuopt_host_free(ctx, values);
   return status;

@@ -7,6 +7,7 @@
 #include "core/memory.h"
 #include "grid/grid.h"
 #include "io/cubes.h"
+#include "io/isolevel.h"
 #include "io/stl_file.h"
 #include "io/stream.h"
 
@@ -199,8 +200,7 @@ gpuopt_status gpuopt_io_write_stl(gpuopt_context *ctx, const char *path, const g
     return gpuopt_fail(ctx, GPUOPT_INVALID, "write_stl: the path is '%s'; end it in .stl", path ? path : "");
   const char *fault = fault_of(density, level);
   if (fault) return gpuopt_fail(ctx, GPUOPT_INVALID, "write_stl: %s", fault);
-  /* An f32 density of 0.7 is at the level 0.7. */
-  if (density->dtype == GPUOPT_F32 && fabs(level) <= FLT_MAX) level = (float)level;
+  level = gpuopt_isolevel_rounded(density, level);
   const gpuopt_grid *grid = gpuopt_field_grid(density);
   if (grid && grid->mesh) return gpuopt_stl_write_cells(path, density, level);
   const gpuopt_stream stream = gpuopt_stream_of(density);

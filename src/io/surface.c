@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #define MARCH_STEP 0.34F /* cells, near material */
+#define PAST_FACE 1e-3F  /* more than the rounding of a position */
 #define NORMAL_REACH 0.7F
 enum { BISECTIONS = 3 };
 
@@ -108,22 +109,25 @@ static inline float way_out(vec3 place, float side, vec3 slowness) {
 
 static float inverse_of(float x) { return 1 / (fabsf(x) > 1e-20F ? x : 1e-20F); }
 
+/* A ray that runs along a face would stay on it by rounding, and stop there at every step. */
+static float slowness_of(float heading) { return inverse_of(fabsf(heading) > 1e-4F ? heading : 0); }
+
 /* The distance to the first material within `length`, or -1. The heading moves one cell a unit of distance
  * along its main axis. A leap ends less than a cell beyond the empty bricks, where there is no material yet.
- */
+ * Other steps stop on every face of a cube, since that is where a thin wall is densest. */
 static float march(const gpuopt_surface *surface, vec3 start, vec3 heading, float length) {
-  const vec3 slowness = vec3_of(inverse_of(heading.x), inverse_of(heading.y), inverse_of(heading.z));
+  const vec3 slowness = vec3_of(slowness_of(heading.x), slowness_of(heading.y), slowness_of(heading.z));
   for (float distance = 0, previous = 0;;) {
     const lattice_point point = locate(surface->bricks, vec3_step(start, distance, heading));
-    float step = MARCH_STEP;
+    float step = way_out(point.within, 1, slowness) + PAST_FACE;
     if (point.brick->clearance > 0) {
       const vec3 cube = vec3_of((float)point.cube[0], (float)point.cube[1], (float)point.cube[2]);
-      step += way_out(vec3_step(cube, 1, point.within), GPUOPT_BRICK, slowness) +
-              (float)(GPUOPT_BRICK * (point.brick->clearance - 1));
-    } else if (cube_is_empty(&point)) {
-      step += way_out(point.within, 1, slowness);
-    } else if (interpolate(&point) >= 0) {
-      return distance > 0 ? find_crossing(surface, start, heading, previous, distance) : 0;
+      step = MARCH_STEP + way_out(vec3_step(cube, 1, point.within), GPUOPT_BRICK, slowness) +
+             (float)(GPUOPT_BRICK * (point.brick->clearance - 1));
+    } else if (!cube_is_empty(&point)) {
+      if (interpolate(&point) >= 0)
+        return distance > 0 ? find_crossing(surface, start, heading, previous, distance) : 0;
+      step = lesser(step, MARCH_STEP);
     }
     if (!(distance < length)) return -1;
     previous = distance;

@@ -1,13 +1,11 @@
 #include "io/volume.h"
 
 #include "core/memory.h"
+#include "io/isolevel.h"
 
 #include <inttypes.h>
 #include <math.h>
 #include <string.h>
-
-/* Larger values are cut to this, so that squares of their differences stay finite in f32. */
-#define LARGEST_VALUE 1e15
 
 typedef struct averager {
   gpuopt_context *ctx;
@@ -15,6 +13,7 @@ typedef struct averager {
   int64_t extents[3];
   int cells[3];
   int64_t plane_size;
+  double level;
   float *sums; /* the plane that is being read and, if cells are merged along z, the next */
   gpuopt_plane plane;
   gpuopt_plane_function *consume;
@@ -34,10 +33,6 @@ static overlap overlap_of(int64_t index, int64_t extent, int64_t cells) {
   return (overlap){(int)first, {(double)inside / (double)extent, (double)(cells - inside) / (double)extent}};
 }
 
-static double limited(double value) {
-  return value > LARGEST_VALUE ? LARGEST_VALUE : value < -LARGEST_VALUE ? -LARGEST_VALUE : value;
-}
-
 static void deposit(const averager *self, int i, const overlap *y, const overlap *z, double amount) {
   for (int k = 0; k < 2 && z->weights[k] > 0; k++)
     for (int j = 0; j < 2 && y->weights[j] > 0; j++)
@@ -55,7 +50,7 @@ static void add_row(const averager *self, int64_t first, int64_t count, const do
   int64_t room = extents[0] - begin % extents[0];
   double sum = 0;
   for (int64_t i = 0; i < count; i++) {
-    const double value = limited(values[i]);
+    const double value = gpuopt_isolevel_excess(values[i], self->level);
     if (room > step) {
       sum += value * (double)step;
     } else {
@@ -74,7 +69,7 @@ static bool averages(const averager *self) { return merges(self, 0) || merges(se
 static void copy_row(const averager *self, int64_t first, int64_t count, const double *values) {
   float *row = self->sums + first % self->plane_size;
 #pragma omp simd
-  for (int64_t i = 0; i < count; i++) row[i] = (float)limited(values[i]);
+  for (int64_t i = 0; i < count; i++) row[i] = (float)gpuopt_isolevel_excess(values[i], self->level);
 }
 
 /* Follows the density's first `planes`, and hands on the volume's plane if that is now whole. */
@@ -121,12 +116,13 @@ static gpuopt_status add_piece(void *user, const gpuopt_piece *piece) {
 }
 
 gpuopt_status gpuopt_volume_read(const gpuopt_stream *stream, const char *operation, const int cells[3],
-                                 gpuopt_plane_function *consume, void *user) {
+                                 double level, gpuopt_plane_function *consume, void *user) {
   averager self = {.ctx = stream->comm->ctx,
                    .operation = operation,
                    .extents = {1, 1, 1},
                    .cells = {1, 1, 1},
                    .plane_size = (int64_t)cells[0] * cells[1],
+                   .level = level,
                    .consume = consume,
                    .user = user};
   for (int axis = 0; axis < stream->ndim; axis++)

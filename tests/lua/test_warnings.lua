@@ -38,6 +38,25 @@ t.case("a design that void carries", function()
   t.match(minimize_beam("domain = {y = {1, 12}}", 'overhang = {direction = "+y"}').err, "first layer")
 end)
 
+t.case("a picture without material says why", function()
+  local function warning(density)
+    return t.script(([[
+      local gpuopt = require "gpuopt"
+      local nodes = {}
+      for i, corner in ipairs {{0, 0, 0}, {1, 0, 0}, {0, 1, 0}, {0, 0, 1}} do
+        nodes[i], nodes[i + 4] = corner, {corner[1] + 900, corner[2] + 900, corner[3] + 900}
+      end
+      local specks = gpuopt.mesh {nodes = nodes, cells = {{1, 2, 3, 4}, {5, 6, 7, 8}}}
+      local long = gpuopt.grid {cells = {9000, 1, 1}}
+      gpuopt.io.write_png("empty.png", %s, {width = 40})]]):format(density)).err
+  end
+  t.match(warning "long:field(0.25)", "reaches 0.25 and the level is 0.5")
+  t.match(warning "specks:field(0.25)", "reaches 0.25 and the level is 0.5")
+  t.match(warning "long:field(function(x) return x == 100.5 and 1 or 0 end)", "thinner than")
+  t.match(warning "specks:field(1)", "thinner than")
+  t.equal(warning "long:field(0.5)", "")
+end)
+
 t.case("a mirror that the domain does not follow", function()
   t.match(minimize_beam("domain = {y = {0, 10}}", 'symmetry = {"y"}').err, "not symmetric")
 end)

@@ -92,5 +92,20 @@ class Views(unittest.TestCase):
             tinted = row[:, 2] - row[:, 0] > 10
             self.assertEqual(np.count_nonzero(tinted[12:-12] & ~tinted[11:-13]), 9)
 
+    def test_a_wall_at_or_above_the_level_has_no_holes(self):
+        shape = read_png("wall1.png").shape
+        points = [np.array([x, 10.5, z]) for x in range(2, 19, 2) for z in range(2, 19, 2)]
+        distances = np.min([distances_from_rays(shape, (20, 20, 20), -58, 24, point) for point in points], axis=0)
+        for case in range(1, 9):
+            with self.subTest(case):
+                material = is_material(read_png(f"wall{case}.png"))
+                self.assertGreater(material[distances < 1].mean(), 0.95)  # the outline crosses it
+                self.assertFalse(material[distances > 4].any())
+
+    def test_averaging_keeps_a_density_at_the_level(self):
+        for dtype in "f32", "f64":
+            np.testing.assert_array_equal(is_material(read_png(f"at_level_{dtype}.png")),
+                                          is_material(read_png("solid.png")))
+
 
 run()

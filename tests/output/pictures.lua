@@ -36,3 +36,16 @@ local rods = gpuopt.grid{cells = {376, 20, 40}}:field(function(x, y)
   return x // 1 % 41 == 20 and y // 1 == x // 41 + 5 and 1 or 0
 end)
 draw("rods", rods, options)
+
+-- A wall of one cell is whole, however little it is above the level, and whatever the units.
+local cube = gpuopt.grid{cells = {20, 20, 20}, dtype = "f64"}
+for i, case in ipairs {{0, 1, 0.5}, {0, 0.52, 0.5}, {0, 0.5, 0.5}, {0, 1, 1}, {0, 1e-50, 5e-51},
+                       {0, 1e20, 5e19}, {1e8, 1e8 + 1, 1e8 + 0.5}, {-1e-50, 1e-50, 0}} do
+  local void, solid, level = table.unpack(case)
+  local wall = cube:field(function(_, y) return y == 10.5 and solid or void end)
+  draw("wall" .. i, wall, {width = 160, level = level})
+end
+for _, dtype in ipairs {"f32", "f64"} do
+  local merged = gpuopt.grid{cells = {7, 7, 3001}, size = {2, 1, 1}, dtype = dtype}
+  draw("at_level_" .. dtype, merged:field(0.7), {width = 120, level = 0.7})
+end
