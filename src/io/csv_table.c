@@ -24,9 +24,10 @@ static int64_t count_values(const row *self) {
   return self->kinds[GPUOPT_CSV_NUMBER] + self->kinds[GPUOPT_CSV_ABSENT];
 }
 
-static row take_row(const gpuopt_csv_table *table, gpuopt_csv_cursor *cursor) {
+/* Stops within the row, once more than `most` cells are filled. */
+static row take_cells(const gpuopt_csv_table *table, gpuopt_csv_cursor *cursor, int64_t most) {
   row result = {.start = *cursor};
-  while (!cursor->row_ended) {
+  while (!cursor->row_ended && result.filled <= most) {
     const gpuopt_csv_cell cell = gpuopt_csv_next_cell(cursor);
     const gpuopt_csv_kind kind = gpuopt_csv_kind_of(cell, table->options.na);
     result.kinds[kind]++, result.cells++, result.quoted += cell.quoted;
@@ -35,12 +36,20 @@ static row take_row(const gpuopt_csv_table *table, gpuopt_csv_cursor *cursor) {
   return result;
 }
 
+static row take_row(const gpuopt_csv_table *table, gpuopt_csv_cursor *cursor) {
+  return take_cells(table, cursor, INT64_MAX);
+}
+
+static bool ends_too_wide(const sample *first) {
+  return first->count > 0 && first->rows[first->count - 1].filled > MAX_WIDTH;
+}
+
 static void take_sample(const gpuopt_csv_table *table, gpuopt_csv_cursor cursor, sample *first) {
   const char *start = cursor.next;
   first->count = 0;
-  while (first->count < GPUOPT_CSV_SAMPLE &&
+  while (first->count < GPUOPT_CSV_SAMPLE && !ends_too_wide(first) &&
          (first->count < MIN_SAMPLE || cursor.next - start < SAMPLE_NBYTES) && gpuopt_csv_next_row(&cursor))
-    first->rows[first->count++] = take_row(table, &cursor);
+    first->rows[first->count++] = take_cells(table, &cursor, MAX_WIDTH);
 }
 
 /* The separator */
@@ -294,6 +303,13 @@ static gpuopt_status find_rows(gpuopt_csv_table *table, const sample *first) {
   return GPUOPT_OK;
 }
 
+static gpuopt_status refuse_width(const gpuopt_csv_table *table, int64_t line) {
+  return gpuopt_csv_fail(table, line,
+                         "there are over %d columns, which is the limit; check the line ends and "
+                         "`separator`, or split the table",
+                         MAX_WIDTH);
+}
+
 gpuopt_status gpuopt_csv_find_table(gpuopt_csv_table *table, const char *text) {
   gpuopt_csv_cursor cursor = {.next = text, .line = 1};
   const char declared = take_declared_separator(&cursor);
@@ -302,6 +318,7 @@ gpuopt_status gpuopt_csv_find_table(gpuopt_csv_table *table, const char *text) {
   cursor.separator = (char)(table->options.separator ? table->options.separator : declared);
   if (!cursor.separator) cursor.separator = find_separator(table, cursor, &first);
   take_sample(table, cursor, &first);
+  if (ends_too_wide(&first)) return refuse_width(table, first.rows[first.count - 1].start.line);
   table->top = cursor;
   const gpuopt_status status = first.count > 0 ? find_rows(table, &first) : GPUOPT_OK;
   if (status != GPUOPT_OK) return status;
@@ -313,8 +330,5 @@ gpuopt_status gpuopt_csv_find_table(gpuopt_csv_table *table, const char *text) {
   for (int i = 0; i < first.count && !first.rows[i].start.unclosed; i++)
     last_sound_line = first.rows[i].start.line;
   if (table->body.unclosed) return gpuopt_csv_fail_on_quote(table, last_sound_line);
-  if (table->width > MAX_WIDTH)
-    return gpuopt_csv_fail(table, table->body.line, "there are %" PRId64 " columns; use at most %d",
-                           table->width, MAX_WIDTH);
-  return GPUOPT_OK;
+  return table->width > MAX_WIDTH ? refuse_width(table, table->body.line) : GPUOPT_OK;
 }

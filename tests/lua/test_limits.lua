@@ -80,6 +80,9 @@ t.case("files", function()
   refused(files.read_stl, sparse("long.stl", (1 << 32) + 1), "limit")
   refused(copula.load, sparse("long.json", (1 << 28) + 1), "limit")
   refused(function(path) return gpuopt.mesh {path = path} end, sparse("long.msh", (1 << 36) + 1), "limit")
+  t.write_file("wide.csv", "Prices\n" .. ("1,"):rep(1 << 24) .. "1\n")
+  refused(function(path) return files.read_csv(path, {separator = ","}) end, "wide.csv",
+    "line 2.* over 16777216 columns")
   t.fails("invalid", "limit is 256", files.read_csv, "any.csv", {na = many(257, "?")})
 end)
 
