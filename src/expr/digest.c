@@ -3,6 +3,7 @@
 #include "common/inline.h"
 
 #include <endian.h>
+#include <stdio.h>
 #include <string.h>
 
 static const uint64_t initial[8] = {0x6A09E667F3BCC908, 0xBB67AE8584CAA73B, 0x3C6EF372FE94F82B,
@@ -73,4 +74,8 @@ gpuopt_digest gpuopt_hasher_finish(gpuopt_hasher *hasher) {
   for (size_t i = 0; i < sizeof digest.bytes; i++)
     digest.bytes[i] = (unsigned char)(hasher->state[i / 8] >> 8 * (i % 8));
   return digest;
+}
+
+void gpuopt_digest_spell(gpuopt_digest digest, char *text) {
+  for (size_t i = 0; i < sizeof digest.bytes; i++) snprintf(text + 2 * i, 3, "%02x", digest.bytes[i]);
 }

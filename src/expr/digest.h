@@ -17,4 +17,9 @@ void gpuopt_hasher_add(gpuopt_hasher *hasher, const void *data, size_t nbytes);
 void gpuopt_hasher_add_text(gpuopt_hasher *hasher, const char *text);
 gpuopt_digest gpuopt_hasher_finish(gpuopt_hasher *hasher);
 
+enum { GPUOPT_DIGEST_DIGITS = 2 * sizeof(gpuopt_digest) };
+
+/* Writes that many hexadecimal digits, and a final zero. */
+void gpuopt_digest_spell(gpuopt_digest digest, char *text);
+
 #endif

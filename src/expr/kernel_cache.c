@@ -14,7 +14,6 @@
 
 /* A file's name is its key in hexadecimal and the suffix, with more after that while it is being written. */
 #define SUFFIX ".kernel"
-enum { KEY_DIGITS = 2 * sizeof(gpuopt_digest) };
 
 typedef struct header {
   char format[16];
@@ -43,9 +42,9 @@ static bool find_folder(path *folder) {
 }
 
 static bool find_file(const gpuopt_digest *key, path *folder, path *file) {
-  char name[KEY_DIGITS + sizeof SUFFIX];
-  for (size_t i = 0; i < sizeof key->bytes; i++) snprintf(name + 2 * i, 3, "%02x", key->bytes[i]);
-  memcpy(name + KEY_DIGITS, SUFFIX, sizeof SUFFIX);
+  char name[GPUOPT_DIGEST_DIGITS + sizeof SUFFIX];
+  gpuopt_digest_spell(*key, name);
+  memcpy(name + GPUOPT_DIGEST_DIGITS, SUFFIX, sizeof SUFFIX);
   return find_folder(folder) && join(file, folder->text, name);
 }
 
@@ -86,8 +85,8 @@ static void make_folders(path folder) {
 }
 
 static bool is_kernel(const char *name) {
-  return strspn(name, "0123456789abcdef") == KEY_DIGITS &&
-         strncmp(name + KEY_DIGITS, SUFFIX, strlen(SUFFIX)) == 0;
+  return strspn(name, "0123456789abcdef") == GPUOPT_DIGEST_DIGITS &&
+         strncmp(name + GPUOPT_DIGEST_DIGITS, SUFFIX, strlen(SUFFIX)) == 0;
 }
 
 static bool is_earlier(struct timespec a, struct timespec b) {

@@ -3,7 +3,7 @@
 #define GPUOPT_GRID_MESH_H
 
 #include "common/cell.h"
-#include "common/jit.h"
+#include "expr/digest.h"
 #include "grid/grid.h"
 #include "grid/runs.h"
 
@@ -26,7 +26,8 @@ typedef struct gpuopt_mesh {
   gpuopt_device *device;
   gpuopt_cells host, cells; /* the second is on the device */
   /* Only a grid's own mesh has the rest. */
-  gpuopt_digest digest; /* of the points and cells */
+  gpuopt_digest digest;                        /* of the points and cells */
+  char connectivity[GPUOPT_DIGEST_DIGITS + 1]; /* empty until it is asked for */
   double volume;
   double *volumes;
   void *shares; /* of the volume, by cell: on the device, in the grid's type */
@@ -51,6 +52,8 @@ const gpuopt_named_set *gpuopt_mesh_find_set(const gpuopt_mesh *mesh, const char
 void gpuopt_mesh_point(const gpuopt_mesh *mesh, gpuopt_location location, int64_t index, double point[3]);
 /* Writes a cell's nodes as gpuopt_mesh_options has them, without the -1s, and returns their number. */
 int gpuopt_mesh_cell(const gpuopt_mesh *mesh, int64_t cell, int64_t nodes[8]);
+/* A digest of which nodes each cell has, wherever they lie. Files hold it, as docs/files.md defines it. */
+const char *gpuopt_mesh_connectivity(gpuopt_mesh *mesh);
 
 static inline bool gpuopt_mesh_uses_node(const gpuopt_mesh *mesh, int64_t node) {
   return mesh->host.starts[node + 1] > mesh->host.starts[node];

@@ -12,8 +12,7 @@
 
 gpuopt_setting gpuopt_setting_of_digest(const char *name, gpuopt_digest digest) {
   gpuopt_setting setting = {name, "#"};
-  for (size_t i = 0; i < sizeof digest.bytes; i++)
-    snprintf(setting.value + 1 + 2 * i, 3, "%02x", digest.bytes[i]);
+  gpuopt_digest_spell(digest, setting.value + 1);
   return setting;
 }
 

@@ -2,7 +2,7 @@
 
 #include "core/memory.h"
 #include "core/turn.h"
-#include "grid/grid.h"
+#include "grid/mesh.h"
 #include "io/h5_calls.h"
 #include "io/h5_driver.h"
 #include "io/tiles.h"
@@ -260,6 +260,7 @@ void gpuopt_h5_add_array(gpuopt_h5 *h5, hid_t group, const char *name, const gpu
                        gpuopt_field_location(array) == GPUOPT_CELLS ? "cells" : "nodes");
     gpuopt_h5_set_integers(h5, dataset, "cells", grid->mesh ? 1 : grid->options.dimension,
                            grid->options.cells);
+    if (grid->mesh) gpuopt_h5_set_text(h5, dataset, "connectivity", gpuopt_mesh_connectivity(grid->mesh));
   }
   release(h5, H5Dclose, dataset);
 }

@@ -62,7 +62,7 @@ void gpuopt_h5_set_numbers(gpuopt_h5 *h5, hid_t group, const char *name, int cou
 /* Collective. The dataset has the stream's extents in reverse, then its components if there are several. */
 void gpuopt_h5_add_dataset(gpuopt_h5 *h5, hid_t group, const char *name, const gpuopt_stream *stream);
 /* Collective. The dataset has the array's own shape and indices, its labels, and for a field the attributes
- * "location" and "cells". A '/' in the name makes groups. */
+ * "location", "cells" and, on a mesh, "connectivity". A '/' in the name makes groups. */
 void gpuopt_h5_add_array(gpuopt_h5 *h5, hid_t group, const char *name, const gpuopt_array *array);
 /* Collective. A vector of every rank's `count` values, joined in rank order. A '/' makes groups here too. */
 void gpuopt_h5_add_joined(gpuopt_h5 *h5, hid_t group, const char *name, gpuopt_place values, int64_t count);

@@ -1,6 +1,7 @@
 /* Reads HDF5 datasets into arrays. */
 #include "core/memory.h"
 #include "core/utf8.h"
+#include "grid/mesh.h"
 #include "io/h5_reader.h"
 
 #include <stdio.h>
@@ -131,12 +132,30 @@ static gpuopt_status set_labels(gpuopt_array *array, int axis, const gpuopt_text
   return status;
 }
 
+/* A dataset that does not state its connectivity is taken on any mesh that it fits. */
+static gpuopt_status check_mesh(gpuopt_h5_reader *reader, const char *name, const char *what,
+                                const gpuopt_array *array) {
+  const gpuopt_grid *grid = gpuopt_field_grid(array);
+  if (!grid || !grid->mesh) return GPUOPT_OK;
+  gpuopt_texts saved;
+  const gpuopt_status status = gpuopt_h5_get_texts(reader, name, "connectivity", &saved);
+  const bool differs = saved.count > 0 && strcmp(saved.bytes, gpuopt_mesh_connectivity(grid->mesh)) != 0;
+  gpuopt_host_free(reader->comm->ctx, saved.bytes);
+  if (!differs) return status;
+  return gpuopt_fail(reader->comm->ctx, GPUOPT_INVALID,
+                     "%s is a field of another mesh, or of this one numbered differently; use the mesh that "
+                     "it was saved from",
+                     what);
+}
+
 gpuopt_status gpuopt_h5_read_array(gpuopt_h5_reader *reader, const char *name,
                                    const gpuopt_stored_array *stored, gpuopt_array *array) {
   char what[2 * GPUOPT_H5_MAX_NAME];
   snprintf(what, sizeof what, "%s: '%s' in '%s'", reader->operation, name, reader->path);
+  gpuopt_status status = check_mesh(reader, name, what, array);
+  if (status != GPUOPT_OK) return status;
   dataset self;
-  gpuopt_status status = gpuopt_comm_agree(reader->comm, open_dataset(reader, name, &self));
+  status = gpuopt_comm_agree(reader->comm, open_dataset(reader, name, &self));
   if (status == GPUOPT_OK) status = gpuopt_tiles_fill(reader->comm, what, stored, read_box, &self, array);
   close_dataset(&self);
   for (int axis = 0; axis < 2 && (array->ndim == 1 || array->ndim == 2) && status == GPUOPT_OK; axis++) {

@@ -43,7 +43,8 @@ gpuopt_status gpuopt_h5_get_texts(gpuopt_h5_reader *reader, const char *object, 
 
 /* Refuses a dataset that is absent or does not hold real numbers. */
 gpuopt_status gpuopt_h5_describe(gpuopt_h5_reader *reader, const char *name, gpuopt_stored_array *stored);
-/* Gives `array`, which has the shape that `stored` describes, the dataset's values and labels. */
+/* Gives `array`, which has the shape that `stored` describes, the dataset's values and labels.
+ * Refuses to fill a field of one mesh from that of another. */
 gpuopt_status gpuopt_h5_read_array(gpuopt_h5_reader *reader, const char *name,
                                    const gpuopt_stored_array *stored, gpuopt_array *array);
 /* Each rank takes its own [first, first + count), which must lie within the dataset, a vector. */

@@ -73,10 +73,15 @@ static shape_text format_shape(int ndim, const int64_t *shape) {
 /* The entries of a grid's `cells`. */
 static int count_axes(const gpuopt_grid *grid) { return grid->mesh ? 1 : grid->options.dimension; }
 
+static bool states_other_cells(const gpuopt_grid *grid, const gpuopt_stored_array *stored) {
+  for (int axis = 0; axis < 3 && stored->cells[0]; axis++)
+    if (stored->cells[axis] != (axis < count_axes(grid) ? grid->options.cells[axis] : 0)) return true;
+  return false;
+}
+
 /* Describes the field that the stored array is on the grid, if it is one. */
 static bool fits_grid(gpuopt_grid *grid, const gpuopt_stored_array *stored, gpuopt_array *model) {
-  for (int axis = 0; axis < 3 && stored->cells[0]; axis++)
-    if (stored->cells[axis] != (axis < count_axes(grid) ? grid->options.cells[axis] : 0)) return false;
+  if (states_other_cells(grid, stored)) return false;
   const int components =
       stored->shape[1] >= 1 && stored->shape[1] <= MAX_COMPONENTS ? (int)stored->shape[1] : 1;
   for (int nodes = 0; nodes < 2; nodes++) {
@@ -100,6 +105,11 @@ static gpuopt_status add_array(loading *self, const char *name, const gpuopt_sto
   gpuopt_status status = GPUOPT_OK;
   if (grid && fits_grid(grid, stored, &model)) {
     self->has_field = true;
+  } else if (grid && stored->cells[0] && !states_other_cells(grid, stored)) {
+    return gpuopt_fail(
+        ctx, GPUOPT_INVALID,
+        "%s has the shape %s, which fits neither the grid's cells nor its nodes; give its own grid, or none",
+        what, format_shape(stored->ndim, stored->shape).text);
   } else if (grid && stored->cells[0]) {
     return gpuopt_fail(ctx, GPUOPT_INVALID,
                        "%s is a field on %s cells, but the grid has %s; give its own grid, or none", what,

@@ -1,9 +1,10 @@
 """Compares what meshes.lua wrote with its formulas."""
+import hashlib
 import json
 import unittest
 from pathlib import Path
 
-from readers import arrays, np, read, read_png, run
+from readers import arrays, h5py, np, read, read_png, run
 from vtkmodules.util.numpy_support import vtk_to_numpy
 from vtkmodules.vtkFiltersVerdict import vtkCellSizeFilter
 
@@ -35,6 +36,14 @@ class Vtu(unittest.TestCase):
     def test_series(self):
         frames = json.loads(Path("run.vtu.series").read_text())["files"]
         self.assertEqual([arrays(read(frame["name"]).GetCellData())["rho"][0] for frame in frames], [1, 2])
+
+
+class Saved(unittest.TestCase):
+    def test_connectivity(self):
+        numbers = np.array([1, 2, 4, 5, 0, 2, 3, 6, 0, 2, 5, 6, 0], "<i4")
+        expected = hashlib.blake2b(numbers.tobytes(), digest_size=32).hexdigest().encode()
+        with h5py.File("strip.h5") as file:
+            self.assertEqual([file[name].attrs["connectivity"] for name in ("rho", "u")], [expected] * 2)
 
 
 class Pictures(unittest.TestCase):

@@ -87,6 +87,32 @@ t.case("fields are saved, and load on their own mesh alone", function()
   t.equal(gpuopt.io.read_csv "u.csv", mesh.nodes)
 end)
 
+t.case("a saved field tells a renumbered mesh from one that has only moved", function()
+  local function strip(cells, length)
+    local nodes = {{0, 0}, {1, 0}, {length, 0}, {0, 1}, {1, 1}, {length, 1}}
+    return gpuopt.mesh {nodes = nodes, cells = cells, comm = "self"}
+  end
+  local quad, lower, upper = {1, 2, 5, 4}, {2, 3, 6, 0}, {2, 6, 5, 0}
+  local mesh, file = strip({quad, lower, upper}, 2), path "strip.h5"
+  gpuopt.io.save(file, {rho = mesh:field {1, 2, 3}, u = mesh:node_field(2, mesh.nodes)})
+  local clockwise = strip({{4, 5, 2, 1}, {6, 3, 2, 0}, {2, 5, 6, 0}}, 2)
+  for _, same in ipairs {strip({quad, lower, upper}, 7), clockwise} do
+    t.equal(gpuopt.io.load(file, {grid = same}), {rho = {1, 2, 3}, u = mesh.nodes})
+  end
+  for _, other in ipairs {strip({quad, upper, lower}, 2), strip({quad, {2, 3, 5, 0}, {3, 6, 5, 0}}, 2)} do
+    for _, name in ipairs {"rho", "u"} do
+      t.fails("invalid", name .. "' in .* another mesh", gpuopt.io.load, file, {grid = other, names = {name}})
+    end
+    t.equal(other:field(gpuopt.io.load("strip.h5").rho), {1, 2, 3})
+  end
+  local longer = gpuopt.mesh {
+    nodes = {{0, 0}, {1, 0}, {2, 0}, {0, 1}, {1, 1}, {2, 1}, {3, 0}},
+    cells = {quad, {2, 3, 6, 5}, {3, 7, 6, 0}},
+    comm = "self",
+  }
+  t.fails("invalid", "shape 6x2, which fits neither", gpuopt.io.load, file, {grid = longer, names = {"u"}})
+end)
+
 t.case("what needs voxels says so", function()
   local mesh = box("hex", 0)
   gpuopt.io.write_stl(path "box.stl", mesh:field(1))

@@ -4,6 +4,7 @@
 #include "support/mock_gpu.h"
 
 #include <fcntl.h>
+#include <gpuopt/mesh.h>
 #include <gpuopt/topopt.h>
 #include <signal.h>
 #include <stdio.h>
@@ -300,10 +301,43 @@ START_TEST(a_state_moves_between_devices_and_ranks) {
 }
 END_TEST
 
+/* Gives the bench a cell field on a square of two triangles, for this rank alone. */
+static void put_on_square(bench *self, const int64_t cells[6]) {
+  const double corners[] = {0, 0, 1, 0, 1, 1, 0, 1};
+  const gpuopt_mesh_options options = {.placement.self = true,
+                                       .dimension = 2,
+                                       .node_count = 4,
+                                       .cell_count = 2,
+                                       .coordinates = corners,
+                                       .corners = 3,
+                                       .cells = cells};
+  gpuopt_grid *mesh;
+  EXPECT_OK(gpuopt_mesh_new(fixture.ctx, &options, &mesh));
+  gpuopt_array_release(self->part.array);
+  EXPECT_OK(gpuopt_field_new(mesh, GPUOPT_CELLS, 1, &self->part.array));
+  gpuopt_grid_release(mesh);
+  self->file.alone = true;
+}
+
+START_TEST(a_field_of_another_mesh_is_refused) {
+  bench self;
+  open_bench(3, &self);
+  if (fixture.rank == 0) {
+    put_on_square(&self, (int64_t[]){0, 1, 2, 0, 2, 3});
+    EXPECT_OK(save(&self));
+    EXPECT_OK(load(&self));
+    put_on_square(&self, (int64_t[]){0, 2, 3, 0, 1, 2});
+    EXPECT_FAILURE(load(&self), GPUOPT_INVALID, "another mesh");
+  }
+  close_bench(&self);
+}
+END_TEST
+
 void add_tests(TCase *tests) {
   tcase_add_test(tests, a_field_of_several_pieces_comes_back);
   tcase_add_loop_test(tests, values_are_joined_and_dealt_out_anew, GPUOPT_F32, GPUOPT_F64 + 1);
   tcase_add_test(tests, another_kind_version_or_problem_is_refused);
+  tcase_add_test(tests, a_field_of_another_mesh_is_refused);
   tcase_add_test(tests, every_flipped_byte_and_every_length_is_refused);
   tcase_add_test(tests, a_disk_that_fills_anywhere_leaves_the_old_file);
   tcase_add_test(tests, a_second_writer_displaces_only_that_of_its_own_path);

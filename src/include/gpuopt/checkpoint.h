@@ -47,7 +47,7 @@ GPUOPT_API gpuopt_status gpuopt_checkpoint_save(gpuopt_context *ctx, const gpuop
 /* Fills the arrays in place. A part whose array is NULL gets a new plain one on the host, which the caller
  * releases. Before any array changes, it refuses a damaged file or one of another kind or a later version
  * (GPUOPT_IO), and one with other settings (GPUOPT_INVALID). A part that the file lacks, or has in another
- * shape, gives GPUOPT_IO. */
+ * shape, gives GPUOPT_IO, and a field of another mesh GPUOPT_INVALID. */
 GPUOPT_API gpuopt_status gpuopt_checkpoint_load(gpuopt_context *ctx, const gpuopt_checkpoint *checkpoint,
                                                 int count, gpuopt_checkpoint_part *parts);
 
