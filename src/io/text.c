@@ -63,15 +63,18 @@ static gpuopt_status refuse_encoding(const text_file *file, const char *encoding
 }
 
 static gpuopt_status convert(text_file *file, const char *encoding, size_t capacity) {
+  iconv_t converter = iconv_open("UTF-8", encoding);
+  if ((intptr_t)converter == -1) /* the C library loads its converters from files, which slim systems omit */
+    return gpuopt_fail(file->ctx, GPUOPT_IO,
+                       "%s: '%s' is not UTF-8, and this system's iconv has no converter for %s; "
+                       "save it as UTF-8 text",
+                       file->operation, file->path, encoding);
   char *converted = gpuopt_host_allocate(file->ctx, capacity + 1, 1);
-  if (!converted) return GPUOPT_MEMORY;
   char *from = file->bytes, *to = converted;
   size_t left = file->nbytes;
-  iconv_t converter = iconv_open("UTF-8", encoding);
-  if ((intptr_t)converter != -1) {
-    (void)iconv(converter, &from, &left, &to, &capacity);
-    iconv_close(converter);
-  }
+  if (converted) (void)iconv(converter, &from, &left, &to, &capacity);
+  iconv_close(converter);
+  if (!converted) return GPUOPT_MEMORY;
   const size_t taken = file->nbytes - left;
   gpuopt_host_free(file->ctx, file->bytes);
   file->bytes = converted;

@@ -72,6 +72,17 @@ t.case("the same table in many forms", function()
   end
 end)
 
+t.case("a converter that the system lacks is named, and the file is not blamed", function()
+  if gpuopt.ranks > 1 then return end
+  t.write_file("gconv-modules", "alias UTF-16// NONE//\nalias WINDOWS-1252// NONE//\n")
+  local texts = {["UTF%-16"] = utf16(clean, "<"), ["Windows%-1252"] = clean:gsub("€", "\x80")}
+  for encoding, text in pairs(texts) do
+    t.write_file("table.csv", text)
+    local run = t.script('require("gpuopt").io.read_csv "table.csv"', {environment = "GCONV_PATH=."})
+    t.match(run.err, "iconv has no converter for " .. encoding)
+  end
+end)
+
 t.case("no header, one column, no rows", function()
   local data = read "1,2\n3,4\n"
   t.equal({data:totable(), data.names}, {{{1, 2}, {3, 4}}})
