@@ -13,6 +13,8 @@
 #include <unistd.h>
 
 enum { MAX_INDEX_NBYTES = 64 << 20 };
+#define VERSION_KEY "file-series-version"
+#define VERSION "1.0"
 #define MAX_TIME ((int64_t)1 << 53) /* ParaView's times are doubles */
 
 /* part.vti.series has the frames part_000012.vti. False if that is too long. */
@@ -27,6 +29,8 @@ static json_t *frames_of(const gpuopt_series *series) { return json_object_get(s
 static double time_of(const json_t *frame) { return json_number_value(json_object_get(frame, "time")); }
 
 static bool is_index(const gpuopt_series *series) {
+  const json_t *version = json_object_get(series->index, VERSION_KEY);
+  if (version && (!json_is_string(version) || strcmp(json_string_value(version), VERSION) != 0)) return false;
   const json_t *frames = frames_of(series);
   for (size_t i = 0; i < json_array_size(frames); i++) {
     const json_t *frame = json_array_get(frames, i);
@@ -54,7 +58,8 @@ static gpuopt_status read_index(gpuopt_series *series) {
   }
   if (is_index(series)) return GPUOPT_OK;
   return gpuopt_fail(ctx, GPUOPT_IO,
-                     "%s: '%s' is not the index of a series; remove it or choose another path",
+                     "%s: '%s' is not the index of a series of version " VERSION
+                     "; remove it or choose another path",
                      series->operation, series->path);
 }
 
@@ -87,7 +92,7 @@ static json_t *next_index(const gpuopt_series *series) {
       failed |= json_array_append(frames, json_array_get(old, i));
   failed |= json_array_append_new(frames, json_pack("{s:s, s:I}", "name", gpuopt_path_name(series->frame),
                                                     "time", (json_int_t)series->time));
-  json_t *index = failed ? NULL : json_pack("{s:s, s:O}", "file-series-version", "1.0", "files", frames);
+  json_t *index = failed ? NULL : json_pack("{s:s, s:O}", VERSION_KEY, VERSION, "files", frames);
   json_decref(frames);
   return index;
 }

@@ -57,7 +57,9 @@ t.case("a series spoils no file that is not its own", function()
   local own, stem = gpuopt.grid {cells = {2, 2}, comm = "self"}:field(1), os.tmpname()
   local index = stem .. ".vti.series"
   local function put(text) assert(assert(io.open(index, "w")):write(text)):close() end
-  for _, text in ipairs {"notes", "[]", '{"files": [{"name": "a.vti"}]}'} do
+  for _, text in ipairs {
+    "notes", "[]", '{"files": [{"name": "a.vti"}]}', '{"file-series-version": "2.0", "files": []}',
+  } do
     put(text)
     t.fails("io", "not the index", write_vtk, index, {density = own}, {time = 1})
     t.equal(io.lines(index)(), text)
