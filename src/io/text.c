@@ -66,7 +66,7 @@ static gpuopt_status convert(text_file *file, const char *encoding, size_t capac
   iconv_t converter = iconv_open("UTF-8", encoding);
   if ((intptr_t)converter == -1) /* the C library loads its converters from files, which slim systems omit */
     return gpuopt_fail(file->ctx, GPUOPT_IO,
-                       "%s: '%s' is not UTF-8, and this system's iconv has no converter for %s; "
+                       "%s: '%s' is not UTF-8, and this system's iconv cannot load a converter for %s; "
                        "save it as UTF-8 text",
                        file->operation, file->path, encoding);
   char *converted = gpuopt_host_allocate(file->ctx, capacity + 1, 1);

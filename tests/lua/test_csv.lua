@@ -79,7 +79,7 @@ t.case("a converter that the system lacks is named, and the file is not blamed",
   for encoding, text in pairs(texts) do
     t.write_file("table.csv", text)
     local run = t.script('require("gpuopt").io.read_csv "table.csv"', {environment = "GCONV_PATH=."})
-    t.match(run.err, "iconv has no converter for " .. encoding)
+    t.match(run.err, "iconv cannot load a converter for " .. encoding)
   end
 end)
 
