@@ -5,7 +5,7 @@
 --
 -- By default there are 20,000 scenarios and at most 4 holdings. The file has a column of returns for each
 -- asset, as 0.01 or 1%, and may have one of dates. Rows with a missing value are left out. Without a file,
--- the script makes up 15 assets and writes them to returns.csv.
+-- the script makes up 15 assets and writes them to made_up_returns.csv.
 local gpuopt = require "gpuopt"
 local copula = gpuopt.copula
 
@@ -38,7 +38,7 @@ local function write_made_up_returns(path)
   return path
 end
 
-local path = arg[3] or write_made_up_returns "returns.csv"
+local path = arg[3] or write_made_up_returns "made_up_returns.csv"
 local returns = gpuopt.io.read_csv(path, {missing = "drop"})
 local rows, assets = table.unpack(returns.shape)
 local names = returns.names or {}
