@@ -46,6 +46,10 @@ gpuopt_add_unit_test(unit.mpi_files.tcp.2ranks
   ${MPIEXEC_EXECUTABLE} ${MPIEXEC_NUMPROC_FLAG} 2 ${MPIEXEC_PREFLAGS} $<TARGET_FILE:test_mpi_files> cpu --mpi)
 set_tests_properties(unit.mpi_files.tcp.2ranks PROPERTIES
   ENVIRONMENT UCX_TLS=posix,sysv,self,tcp RUN_SERIAL ON TIMEOUT 60)
+# HDF5 leaks when a read fails, and says so at the exit. The harness still counts the engine's bytes.
+get_property(tests DIRECTORY PROPERTY TESTS)
+list(FILTER tests INCLUDE REGEX "^unit\\.mpi_read_errors\\.")
+set_property(TEST ${tests} APPEND PROPERTY ENVIRONMENT ASAN_OPTIONS=detect_leaks=0)
 list(GET GPUOPT_ISAS 0 narrowest_isa)
 target_compile_definitions(test_context PRIVATE NARROWEST_ISA="${narrowest_isa}")
 

@@ -6,7 +6,6 @@
 
 #include <inttypes.h>
 #include <string.h>
-#include <unistd.h>
 
 /* Attributes of the root. */
 #define VERSION "checkpoint_version"
@@ -88,7 +87,7 @@ static gpuopt_status check_kind(const gpuopt_checkpoint *checkpoint, gpuopt_h5_r
 /* Opens a whole checkpoint of the right kind. */
 static gpuopt_status open_file(gpuopt_comm *comm, const gpuopt_checkpoint *checkpoint,
                                gpuopt_checkpoint_reader *reader, gpuopt_seal_state *seal) {
-  *seal = GPUOPT_SEAL_ABSENT;
+  *seal = GPUOPT_SEAL_UNREAD;
   gpuopt_status status = comm->rank == 0
                              ? gpuopt_seal_check(comm->ctx, checkpoint->operation, checkpoint->path, seal)
                              : GPUOPT_OK;
@@ -181,7 +180,8 @@ gpuopt_status gpuopt_checkpoint_read_values(gpuopt_checkpoint_reader *reader, co
 static gpuopt_status check_replaceable(gpuopt_comm *comm, const gpuopt_checkpoint *checkpoint) {
   gpuopt_checkpoint_reader reader = closed_reader();
   gpuopt_seal_state seal;
-  const gpuopt_status status = open_file(comm, checkpoint, &reader, &seal);
+  gpuopt_status status = open_file(comm, checkpoint, &reader, &seal);
+  if (status == GPUOPT_OK) status = check_version(checkpoint, &reader);
   gpuopt_checkpoint_close(&reader);
   return status == GPUOPT_IO && seal == GPUOPT_SEAL_BROKEN ? GPUOPT_OK : status;
 }
@@ -196,7 +196,7 @@ gpuopt_status gpuopt_checkpoint_prepare(gpuopt_context *ctx, const gpuopt_checkp
   status = gpuopt_comm_agree(file.comm, gpuopt_file_status(&file));
   gpuopt_file_discard(&file);
   if (status != GPUOPT_OK) return status;
-  *exists = file.comm->rank == 0 && access(checkpoint->path, F_OK) == 0;
+  *exists = file.replaces;
   gpuopt_comm_spread(file.comm, exists, sizeof *exists, 0);
   return *exists && replace ? check_replaceable(file.comm, checkpoint) : GPUOPT_OK;
 }

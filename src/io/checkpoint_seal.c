@@ -57,6 +57,7 @@ static gpuopt_status check_open_file(gpuopt_context *ctx, int descriptor, gpuopt
   if (fstat(descriptor, &facts) != 0 || pread(descriptor, found, LINE_NBYTES, 0) < 0)
     return fail_to_read(ctx, errno);
   const int64_t nbytes = facts.st_size;
+  *state = GPUOPT_SEAL_ABSENT;
   if (memcmp(found, START, nbytes < (int64_t)strlen(START) ? (size_t)nbytes : strlen(START)) != 0)
     return gpuopt_fail(ctx, GPUOPT_IO, "is not a checkpoint of gpuopt; choose another path");
   *state = GPUOPT_SEAL_BROKEN;
@@ -68,7 +69,10 @@ static gpuopt_status check_open_file(gpuopt_context *ctx, int descriptor, gpuopt
                        written, remedy);
   int error = 0;
   const gpuopt_status status = make_line(ctx, descriptor, nbytes, expected, &error);
-  if (status != GPUOPT_OK || error) return error ? fail_to_read(ctx, error) : status;
+  if (status != GPUOPT_OK || error) {
+    *state = GPUOPT_SEAL_UNREAD;
+    return error ? fail_to_read(ctx, error) : status;
+  }
   if (memcmp(found, expected, LINE_NBYTES) != 0)
     return gpuopt_fail(ctx, GPUOPT_IO, "is damaged: its checksum is wrong; %s", remedy);
   *state = GPUOPT_SEAL_WHOLE;
@@ -77,7 +81,7 @@ static gpuopt_status check_open_file(gpuopt_context *ctx, int descriptor, gpuopt
 
 gpuopt_status gpuopt_seal_check(gpuopt_context *ctx, const char *operation, const char *path,
                                 gpuopt_seal_state *state) {
-  *state = GPUOPT_SEAL_ABSENT;
+  *state = GPUOPT_SEAL_UNREAD;
   const int descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
   const gpuopt_status status =
       descriptor < 0 ? fail_to_read(ctx, errno) : check_open_file(ctx, descriptor, state);

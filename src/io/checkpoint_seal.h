@@ -17,6 +17,7 @@ enum { GPUOPT_SEAL_BLOCK = 512 };
 gpuopt_status gpuopt_seal_write(gpuopt_file *file);
 
 typedef enum gpuopt_seal_state {
+  GPUOPT_SEAL_UNREAD, /* the system failed, which says nothing of the file */
   GPUOPT_SEAL_ABSENT,
   GPUOPT_SEAL_BROKEN,
   GPUOPT_SEAL_WHOLE

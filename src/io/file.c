@@ -115,7 +115,7 @@ static int open_new(gpuopt_file *file) {
   for (int links = 0; links < MAX_LINKS; links++) {
     char name[PATH_MAX], path[PATH_MAX];
     const ssize_t length = readlink(file->target, name, sizeof name - 1);
-    if (length < 0) return open_temporary(file);
+    if (length < 0) return errno == ENOENT || errno == EINVAL ? open_temporary(file) : errno;
     name[length] = '\0';
     if (name[0] != '/' && !path_beside_target(file, name, path)) return ENAMETOOLONG;
     snprintf(file->target, PATH_MAX, "%s", name[0] == '/' ? name : path);
@@ -138,7 +138,8 @@ static gpuopt_status create(gpuopt_comm *comm, const char *operation, const char
   gpuopt_path_compare_ranks(comm, operation, path);
   if (comm->rank == 0) {
     struct stat old;
-    if (stat(path, &old) == 0)
+    file->replaces = stat(path, &old) == 0;
+    if (file->replaces)
       file->error = open_replacement(file, &old);
     else
       file->error = errno == ENOENT ? open_new(file) : errno;

@@ -17,6 +17,7 @@ typedef struct gpuopt_file {
   int descriptor;               /* negative on ranks that do not write */
   int error;                    /* errno of the first failure */
   int64_t nbytes;
+  bool replaces;        /* on the rank that writes: there was a file at the path */
   bool sole, displaced; /* the second: another sole writer has removed the temporary file */
   char target[PATH_MAX], temporary[PATH_MAX];
 } gpuopt_file;

@@ -8,6 +8,7 @@
 #include "io/tiles.h"
 
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 /* A thread-safe HDF5 has a handler for each thread, and any other has one for all. */
@@ -36,10 +37,16 @@ void gpuopt_h5_leave(void) {
   gpuopt_turn_end();
 }
 
+/* Of a failed read HDF5 tells the time, the buffer's address and much else, around the errno. */
+static const char *cause_of(const H5E_error2_t *error) {
+  static const char mark[] = ", errno = ";
+  if (!error->desc) return error->func_name;
+  const char *number = error->min_num == H5E_READERROR ? strstr(error->desc, mark) : NULL;
+  return number ? strerror((int)strtol(number + strlen(mark), NULL, 10)) : error->desc;
+}
+
 static herr_t report_cause(unsigned depth, const H5E_error2_t *error, void *ctx) {
-  if (depth == 0)
-    gpuopt_set_message(ctx, "%s: %s", gpuopt_context_message(ctx),
-                       error->desc ? error->desc : error->func_name);
+  if (depth == 0) gpuopt_set_message(ctx, "%s: %s", gpuopt_context_message(ctx), cause_of(error));
   return 0;
 }
 

@@ -33,11 +33,25 @@ static gpuopt_status check_storage(const dataset *self) {
   return GPUOPT_OK;
 }
 
+static herr_t note_unreadable(unsigned depth, const H5E_error2_t *error, void *unreadable) {
+  (void)depth;
+  if (error->maj_num == H5E_IO || error->maj_num == H5E_CACHE) *(bool *)unreadable = true;
+  return 0;
+}
+
+/* H5Lexists fails both for a path through a missing group and for a file whose groups it cannot read. */
+static bool lookup_was_unreadable(void) {
+  bool unreadable = false;
+  H5Ewalk2(H5E_DEFAULT, H5E_WALK_UPWARD, note_unreadable, &unreadable);
+  return unreadable;
+}
+
 /* Opens nothing on ranks that do not read. Always to be followed by close_dataset. */
 static gpuopt_status open_dataset(gpuopt_h5_reader *reader, const char *name, dataset *self) {
   *self = (dataset){reader, name, H5I_INVALID_HID, H5I_INVALID_HID, H5I_INVALID_HID, H5I_INVALID_HID};
   if (reader->comm->rank != 0) return GPUOPT_OK;
   const bool present = H5Lexists(reader->root, name, reader->access) > 0;
+  if (!present && lookup_was_unreadable()) return gpuopt_h5_reader_fail(reader, name);
   if (present) self->id = H5Oopen(reader->root, name, reader->access);
   if (!reader->met_other_file && (!present || (self->id >= 0 && H5Iget_type(self->id) != H5I_DATASET)))
     return gpuopt_fail(reader->comm->ctx, GPUOPT_INVALID, "%s: '%s' has no dataset '%s'; check the name",

@@ -223,9 +223,10 @@ static gpuopt_status examine(const loading *self, int *descriptor, format *found
   if (strcmp(magic, GPUOPT_NPY_MAGIC) == 0) return GPUOPT_OK;
   gpuopt_seal_state seal;
   const gpuopt_status sealed = gpuopt_seal_check(ctx, "load", self->path, &seal);
-  if (seal == GPUOPT_SEAL_BROKEN && info.st_size > 0) return sealed;
+  if (seal == GPUOPT_SEAL_UNREAD || (seal == GPUOPT_SEAL_BROKEN && info.st_size > 0)) return sealed;
   const bool known = seal == GPUOPT_SEAL_WHOLE || strncmp(magic, "\x89HDF", 4) == 0;
   *found = known ? FORMAT_HDF5 : FORMAT_HDF5_AFTER_UNKNOWN_BLOCK;
+  if (known) return GPUOPT_OK;
   gpuopt_h5_enter();
   const htri_t is_hdf5 = H5Fis_hdf5(self->path);
   gpuopt_h5_leave();

@@ -115,6 +115,8 @@ START_TEST(another_kind_version_or_problem_is_refused) {
   EXPECT_OK(save(&self));
   self.file.version = 1;
   EXPECT_FAILURE(load(&self), GPUOPT_IO, "has version 2, but versions up to 1");
+  EXPECT_FAILURE(gpuopt_checkpoint_prepare(fixture.ctx, &self.file, true, &(bool){0}), GPUOPT_IO,
+                 "has version 2");
   self.file.version = 3, self.file.kind = "other";
   EXPECT_FAILURE(load(&self), GPUOPT_IO, "of \"test\", not of \"other\"");
   EXPECT_FAILURE(gpuopt_checkpoint_prepare(fixture.ctx, &self.file, true, &(bool){0}), GPUOPT_IO,

@@ -39,7 +39,7 @@ typedef struct gpuopt_checkpoint_part {
 
 /* For the start of a run: fails unless the path can be written, removes what killed writers left beside it,
  * and says whether there is a file. With `replace`, a file that is there is not going to be loaded, and is
- * refused unless it is a checkpoint of this kind or a damaged one. */
+ * refused unless it is a checkpoint of this kind and no later version, or a damaged one. */
 GPUOPT_API gpuopt_status gpuopt_checkpoint_prepare(gpuopt_context *ctx, const gpuopt_checkpoint *checkpoint,
                                                    bool replace, bool *exists);
 GPUOPT_API gpuopt_status gpuopt_checkpoint_save(gpuopt_context *ctx, const gpuopt_checkpoint *checkpoint,
