@@ -84,21 +84,6 @@ static gpuopt_status check_kind(const gpuopt_checkpoint *checkpoint, gpuopt_h5_r
   return gpuopt_comm_agree(h5->comm, status);
 }
 
-/* Opens a whole checkpoint of the right kind. */
-static gpuopt_status open_file(gpuopt_comm *comm, const gpuopt_checkpoint *checkpoint,
-                               gpuopt_checkpoint_reader *reader, gpuopt_seal_state *seal) {
-  *seal = GPUOPT_SEAL_UNREAD;
-  gpuopt_status status = comm->rank == 0
-                             ? gpuopt_seal_check(comm->ctx, checkpoint->operation, checkpoint->path, seal)
-                             : GPUOPT_OK;
-  gpuopt_comm_spread(comm, seal, sizeof *seal, 0);
-  status = gpuopt_comm_agree(comm, status);
-  if (status == GPUOPT_OK)
-    status = gpuopt_h5_reader_open(comm, checkpoint->operation, checkpoint->path, &reader->h5);
-  if (status == GPUOPT_OK) status = check_kind(checkpoint, &reader->h5);
-  return status == GPUOPT_UNSUPPORTED ? GPUOPT_IO : status;
-}
-
 static gpuopt_status check_version(const gpuopt_checkpoint *checkpoint, gpuopt_checkpoint_reader *reader) {
   int64_t version = 0;
   int count;
@@ -111,6 +96,22 @@ static gpuopt_status check_version(const gpuopt_checkpoint *checkpoint, gpuopt_c
                        checkpoint->operation, checkpoint->path, version, checkpoint->version);
   reader->version = (int)version;
   return GPUOPT_OK;
+}
+
+/* Opens a whole checkpoint of the right kind and of a version that can be read. */
+static gpuopt_status open_file(gpuopt_comm *comm, const gpuopt_checkpoint *checkpoint,
+                               gpuopt_checkpoint_reader *reader, gpuopt_seal_state *seal) {
+  *seal = GPUOPT_SEAL_UNREAD;
+  gpuopt_status status = comm->rank == 0
+                             ? gpuopt_seal_check(comm->ctx, checkpoint->operation, checkpoint->path, seal)
+                             : GPUOPT_OK;
+  gpuopt_comm_spread(comm, seal, sizeof *seal, 0);
+  status = gpuopt_comm_agree(comm, status);
+  if (status == GPUOPT_OK)
+    status = gpuopt_h5_reader_open(comm, checkpoint->operation, checkpoint->path, &reader->h5);
+  if (status == GPUOPT_OK) status = check_kind(checkpoint, &reader->h5);
+  if (status == GPUOPT_OK) status = check_version(checkpoint, reader);
+  return status == GPUOPT_UNSUPPORTED ? GPUOPT_IO : status;
 }
 
 static gpuopt_status check_settings(const gpuopt_checkpoint *checkpoint, gpuopt_h5_reader *h5) {
@@ -133,7 +134,6 @@ gpuopt_status gpuopt_checkpoint_open(gpuopt_context *ctx, const gpuopt_checkpoin
   gpuopt_status status = check_description(ctx, checkpoint);
   if (status == GPUOPT_OK)
     status = open_file(gpuopt_checkpoint_group(ctx, checkpoint), checkpoint, reader, &seal);
-  if (status == GPUOPT_OK) status = check_version(checkpoint, reader);
   return status == GPUOPT_OK ? check_settings(checkpoint, &reader->h5) : status;
 }
 
@@ -180,8 +180,7 @@ gpuopt_status gpuopt_checkpoint_read_values(gpuopt_checkpoint_reader *reader, co
 static gpuopt_status check_replaceable(gpuopt_comm *comm, const gpuopt_checkpoint *checkpoint) {
   gpuopt_checkpoint_reader reader = closed_reader();
   gpuopt_seal_state seal;
-  gpuopt_status status = open_file(comm, checkpoint, &reader, &seal);
-  if (status == GPUOPT_OK) status = check_version(checkpoint, &reader);
+  const gpuopt_status status = open_file(comm, checkpoint, &reader, &seal);
   gpuopt_checkpoint_close(&reader);
   return status == GPUOPT_IO && seal == GPUOPT_SEAL_BROKEN ? GPUOPT_OK : status;
 }
